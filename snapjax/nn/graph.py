@@ -36,13 +36,18 @@ def _fold(step: Callable[[Array, Array], Array], start: Array, graph: Graph) -> 
     return jax.lax.scan(lambda total, rows: (step(total, rows), None), start, graph, unroll=unroll)[0]
 
 
+def _late_zeros(like: Array) -> Array:
+    """Zeros that wait for `like`. XLA would fill every layer's plain zeros at the start, and hold them all."""
+    return 0 * like
+
+
 @jax.custom_vjp
 def _sum(values: Values, graph: Graph) -> Values:
-    return _fold(lambda total, rows: total + rows_of(values, rows), jnp.zeros_like(values), graph)
+    return _fold(lambda total, rows: total + rows_of(values, rows), _late_zeros(values), graph)
 
 
 def _sum_backward(graph: Graph, gradient: Values) -> tuple[Values, None]:
-    return _fold(lambda total, rows: add_to_rows(total, rows, gradient), jnp.zeros_like(gradient), graph), None
+    return _fold(lambda total, rows: add_to_rows(total, rows, gradient), _late_zeros(gradient), graph), None
 
 
 @jax.custom_vjp
@@ -62,7 +67,7 @@ def _max_forward(values: Values, graph: Graph) -> tuple[Values, Int[Array, "poin
 
 def _max_backward(winners: Int[Array, "points width"], gradient: Values) -> tuple[Values, None]:
     cells = winners * gradient.shape[1] + jnp.arange(gradient.shape[1])
-    return add_to_rows(jnp.zeros_like(gradient).ravel(), cells.ravel(), gradient.ravel()).reshape(gradient.shape), None
+    return add_to_rows(_late_zeros(gradient).ravel(), cells.ravel(), gradient.ravel()).reshape(gradient.shape), None
 
 
 _sum.defvjp(lambda values, graph: (_sum(values, graph), graph), _sum_backward)
