@@ -38,7 +38,7 @@ class Size:
 @dataclass(frozen=True)
 class Budget:
     oakland: Size
-    """Oakland's unbalanced snapshots under the paper's protocol."""
+    """Oakland's unbalanced snapshots."""
     other_oakland: Size
     semantic3d: Size
     modelnet40: Size
@@ -61,7 +61,7 @@ def _cpu() -> Budget:
     short = PaperSettings(spatial_transform=False, frozen_norm=True, distort=False, batch=16, learning_rate=5e-4)
     oakland = replace(short, steps=2400, training_points=256, clusters=60)
     other = replace(short, steps=200, snapshots=1000, points=256, training_points=128, neighbours=8, clusters=30)
-    shapes = replace(other, steps=600, snapshots=9843, clusters=100, spin=False, distort=True)
+    shapes = replace(oakland, steps=600, snapshots=9843, clusters=100, spin=False, distort=True)
     small = Size(other, 500, (100, 10))
     return Budget(Size(oakland, 2000, (100, 10)), small, small, Size(shapes, 2468, (5,)), 10, 100, 5000, 500)
 

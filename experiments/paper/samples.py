@@ -45,11 +45,11 @@ class Case:
     def __str__(self) -> str:
         return f"{self.source} {self.balance} {self.kind}"
 
-    def size(self, run: Run, *, split: bool = False) -> Size:
+    def size(self, run: Run) -> Size:
         budget = BUDGETS[run.budget]
         if self.source == "Semantic3D":
             return budget.semantic3d
-        return budget.oakland if self == Case("Oakland") and not split else budget.other_oakland
+        return budget.oakland if self == Case("Oakland") else budget.other_oakland
 
 
 CASES = [Case(*choice) for choice in product(SPREAD, BALANCES, KINDS)]

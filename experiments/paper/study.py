@@ -84,7 +84,7 @@ class Study:
 def scene_study(run: Run, case: Case, protocol: str = "same scene") -> tuple[Study, Clouds, Size]:
     """A case's encoders, its test clouds and its size."""
     train_area, test_area = PROTOCOLS[protocol]
-    size = case.size(run, split=train_area != test_area)
+    size = case.size(run)
     train = scene_clouds(run, case, train_area, size, test=False)
     study = Study(run, f"{case}, {protocol}", size.settings, train)
     return study, scene_clouds(run, case, test_area, size, test=True), size

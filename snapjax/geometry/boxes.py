@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 LEAF = 32
 FAN = 8
-CHUNK = 2**15
+CHUNK = 2**16
 """Points handled at a time while building, so that NumPy's temporaries stay in cache."""
 
 Either = np.ndarray | Array

@@ -17,7 +17,7 @@ Found = tuple[Int[np.ndarray, "queries k"], Float[np.ndarray, "queries k"]]
 
 PYKDTREE_LIMIT = 256
 """pykdtree is the quicker kd-tree, but its time grows with the square of k."""
-HOST_CANDIDATES = 2**17
+HOST_CANDIDATES = 2**18
 DEVICE_CANDIDATES = 2**23
 """Distances held at a time."""
 DEVICE_CAPACITY = 2**22
