@@ -31,6 +31,13 @@ def array_feature(dtype: type[np.generic], *row_shape: int) -> tfds.features.Ten
     return tfds.features.Tensor(shape=(None, *row_shape), dtype=dtype, encoding=tfds.features.Encoding.BYTES)
 
 
+class LocalInfo(tfds.core.DatasetInfo):
+    """Describes a data set that is not in TFDS's catalogue."""
+
+    def initialize_from_bucket(self) -> None:
+        """TFDS would look the name up in its cloud bucket, and leave a temporary folder behind."""
+
+
 class Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Prepares a data set from the files under `folder`, which it only reads, or else from a download."""
 

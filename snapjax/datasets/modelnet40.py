@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 from jaxtyping import Bool, Float32, Int
 
-from snapjax.datasets.builder import Benchmark, Examples, array_feature
+from snapjax.datasets.builder import Benchmark, Examples, LocalInfo, array_feature
 from snapjax.datasets.sources import Member, find, members, parsing, require
 
 MIRRORS = (
@@ -59,7 +59,7 @@ class Modelnet40(Benchmark):
     def _info(self) -> tfds.core.DatasetInfo:
         label = tfds.features.ClassLabel(names=NAMES)
         features = tfds.features.FeaturesDict({"id": np.int64, "points": array_feature(np.float32, 3), "label": label})
-        return tfds.core.DatasetInfo(builder=self, description=__doc__, features=features)
+        return LocalInfo(builder=self, description=__doc__, features=features)
 
     def links(self) -> list[tuple[str, ...]]:
         return [MIRRORS]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow_datasets as tfds
 
-from snapjax.datasets.builder import Benchmark, Examples, array_feature
+from snapjax.datasets.builder import Benchmark, Examples, LocalInfo, array_feature
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.datasets.sources import Member, find, members, parsing
 from snapjax.points import Points
@@ -44,7 +44,7 @@ class Oakland(Benchmark):
             "label": array_feature(np.int32),
             "stored_label": array_feature(np.int32),
         }
-        return tfds.core.DatasetInfo(builder=self, description=__doc__, features=tfds.features.FeaturesDict(features))
+        return LocalInfo(builder=self, description=__doc__, features=tfds.features.FeaturesDict(features))
 
     def links(self) -> list[tuple[str, ...]]:
         return [(f"{ADDRESS}/{name}",) for name in ARCHIVES]

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 from pyarrow import csv
 
-from snapjax.datasets.builder import Benchmark, Examples, array_feature
+from snapjax.datasets.builder import Benchmark, Examples, LocalInfo, array_feature
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.datasets.sources import find, parsing, require
 from snapjax.errors import SnapjaxError
@@ -57,7 +57,7 @@ class Semantic3d(Benchmark):
     def _info(self) -> tfds.core.DatasetInfo:
         features = {"first_row": np.int64, "xyz": array_feature(np.float64, 3), "label": array_feature(np.uint8)}
         features |= {name: array_feature(np.dtype(dtype).type) for name, dtype in SENSOR.items()}
-        return tfds.core.DatasetInfo(builder=self, description=__doc__, features=tfds.features.FeaturesDict(features))
+        return LocalInfo(builder=self, description=__doc__, features=tfds.features.FeaturesDict(features))
 
     def links(self) -> list[tuple[str, ...]]:
         paths = (f"point-clouds/training1/{self._stem}.7z", LABELS_ARCHIVE)

@@ -69,6 +69,14 @@ def test_a_changed_folder_is_read_again(tmp_path):
         assert load_oakland(tmp_path)["part2_ac"].classes.tolist() == labels
 
 
+def test_preparing_leaves_nothing_in_the_temporary_folder(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    (tmp_path / "oakland_part2_ac.xyz_label_conf").write_text(scan_text([1200]))
+    load_oakland(tmp_path)
+    assert list(scratch.iterdir()) == []
+
+
 def test_missing_and_damaged_files_are_named(tmp_path):
     with pytest.raises(DatasetMissing, match="holds no oakland files"):
         load_oakland(tmp_path)
