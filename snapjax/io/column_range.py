@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float64
 
 from snapjax.io.fields import Table
 
@@ -24,9 +25,8 @@ class ColumnRange:
             finite = np.isfinite(values)
             self.complete &= bool(finite.all())
             values = values[finite].astype(float)
-            slack = 2 * np.spacing(np.abs(values))
             while self.decimals < MOST_DECIMALS and not (
-                _rounds(values[:100], slack[:100], self.decimals) and _rounds(values, slack, self.decimals)
+                _rounds(values[:100], self.decimals) and _rounds(values, self.decimals)
             ):
                 self.decimals += 1
         if len(values):
@@ -34,6 +34,11 @@ class ColumnRange:
 
     def whole_within(self, low: float, high: float) -> bool:
         return self.complete and self.decimals == 0 and low <= self.low and self.high <= high
+
+    @property
+    def fits_float64(self) -> bool:
+        """Whether a float64 holds every integer in the range."""
+        return max(-self.low, self.high) <= 2**53
 
     def narrowest(self, dtype: np.dtype) -> np.dtype:
         """Text gives every number as float64; a column of small whole numbers goes back to an integer type."""
@@ -52,6 +57,8 @@ def measure_columns(tables: Iterable[Table], names: Iterable[str]) -> dict[str, 
     return ranges
 
 
-def _rounds(values: np.ndarray, slack: np.ndarray, decimals: int) -> bool:
+def _rounds(values: Float64[np.ndarray, " rows"], decimals: int) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
+        # A whole number has to be exact, or an integer type would cut 28.999999999999996 down to 28.
+        slack = 2 * np.spacing(np.abs(values)) if decimals else 0
         return bool((np.abs(values.round(decimals) - values) <= slack).all())

@@ -46,14 +46,14 @@ def _ply_types(scan: Scan, highest_code: int) -> dict[str, np.dtype]:
     axes = [scan.source.roles.get(axis) for axis in AXES]
     wide = [name for name, dtype in from_scan.items() if dtype.itemsize == 8 and name not in axes]
     for name, column in measure_columns(scan.tables() if wide else [], wide).items():
+        if from_scan[name].kind != "f" and not column.fits_float64:
+            raise SnapjaxError(f"{scan.path}: PLY cannot hold the 64-bit integers of '{name}'. Write .laz or .csv")
         from_scan[name] = column.narrowest(from_scan[name])
-        if from_scan[name].itemsize == 8:  # PLY's only 64-bit type
-            if from_scan[name].kind != "f" and max(-column.low, column.high) > 2**53:
-                raise SnapjaxError(f"{scan.path}: PLY cannot hold the 64-bit integers of '{name}'. Write .laz or .csv")
-            from_scan[name] = np.dtype(np.float64)
-    class_name, confidence_name = _result_names(scan)
-    class_type = np.promote_types(from_scan.get(class_name, np.uint8), np.min_scalar_type(highest_code))
-    return from_scan | {class_name: class_type, confidence_name: np.dtype(np.float32)}
+    class_field, confidence_field = _result_names(scan)
+    class_type = np.promote_types(from_scan.get(class_field, np.uint8), np.min_scalar_type(highest_code))
+    types = from_scan | {class_field: class_type, confidence_field: np.dtype(np.float32)}
+    # PLY has no other 64-bit type.
+    return {name: np.dtype(np.float64) if dtype.itemsize == 8 else dtype for name, dtype in types.items()}
 
 
 def _write_text(scan: Scan, file: BinaryIO, results: Results, dialect: Dialect) -> None:

@@ -71,7 +71,7 @@ def _standard_fields(attributes: dict[str, ColumnRange], roles: dict[str, str]) 
         if name == "scan_angle":
             fits = column.complete and column.low >= -180 and column.high <= 180
         else:
-            fits = room is None or column.whole_within(*room)
+            fits = column.fits_float64 if room is None else column.whole_within(*room)
         if fits:
             found[name] = source
     colours = {"red", "green", "blue"}

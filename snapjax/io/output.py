@@ -20,7 +20,7 @@ _TEXT = (".txt", ".csv", ".tsv", ".xyz", ".asc")
 WRITABLE = (*_LAS, ".ply", *_TEXT, ".labels")
 
 # The least that a point can take, in bytes, so that only a write that cannot succeed is refused.
-_SMALLEST_POINT = {".laz": 1, ".las": 24, ".ply": 29, ".labels": 2}
+_SMALLEST_POINT = {".laz": 1, ".las": 24, ".ply": 17, ".labels": 2}
 
 
 def output_name(scan: Path) -> str:

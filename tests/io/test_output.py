@@ -61,6 +61,28 @@ def test_text_becomes_las_with_nothing_lost(tmp_path):
     np.testing.assert_array_equal([las.classification, las["confidence"]], [classes, confidence])
 
 
+@pytest.mark.parametrize("suffix", [".ply", ".laz", ".csv"])
+def test_integer_coordinates_are_written(tmp_path, suffix):
+    xyz = CORNER.astype(np.int64) + np.arange(6).reshape(2, 3)
+    np.save(tmp_path / "in.npy", xyz)
+    classify(tmp_path / "in.npy", tmp_path / f"out{suffix}")
+    np.testing.assert_array_equal(read(tmp_path / f"out{suffix}").xyz, xyz)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".laz"])
+def test_a_nearly_whole_number_is_not_cut_down(tmp_path, suffix):
+    classify(text_file(tmp_path, f"x y z share\n1 2 3 {0.29 * 100}\n"), tmp_path / f"out{suffix}")
+    assert table(tmp_path / f"out{suffix}")["share"].tolist() == [0.29 * 100]
+
+
+def test_a_time_in_nanoseconds_keeps_its_digits_or_is_refused(tmp_path):
+    path = text_file(tmp_path, "x y z GpsTime\n1 2 3 1700000000123456789\n")
+    classify(path, tmp_path / "out.las")
+    assert laspy.read(tmp_path / "out.las")["GpsTime"].tolist() == [1700000000123456789]
+    with pytest.raises(SnapjaxError, match="PLY cannot hold the 64-bit integers of 'GpsTime'"):
+        classify(path, tmp_path / "out.ply")
+
+
 def test_a_crs_survives_a_trip_through_ply(tmp_path):
     path = make_las(tmp_path / "in.las", 6, change=lambda las: las.header.add_crs(pyproj.CRS(2994)))
     classify(path, tmp_path / "out.ply")
