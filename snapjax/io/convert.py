@@ -9,7 +9,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import CHUNK
 from snapjax.io.column_range import measure_columns
 from snapjax.io.dialect import Dialect, as_text
-from snapjax.io.fields import AXES, Table, plain
+from snapjax.io.fields import AXES, Table, confidence_name
 from snapjax.io.las_build import build_las
 from snapjax.io.las_write import Results
 from snapjax.io.ply import write_ply
@@ -31,8 +31,8 @@ def convert(scan: Scan, suffix: str, file: BinaryIO, results: Results, highest_c
 
 def _result_names(scan: Scan) -> tuple[str, str]:
     """The fields for the class and the confidence: the scan's own, or new ones."""
-    roles, taken = scan.source.roles, "confidence" in map(plain, scan.source.fields)
-    return roles.get("class", "classification"), roles.get("confidence", "class_confidence" if taken else "confidence")
+    roles = scan.source.roles
+    return roles.get("class", "classification"), roles.get("confidence", confidence_name(scan.source.fields))
 
 
 def _classified(scan: Scan, results: Results) -> Iterator[Table]:

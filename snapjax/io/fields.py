@@ -61,6 +61,11 @@ def has_las_meaning(class_field: str) -> bool:
     return plain(class_field) == "classification"
 
 
+def confidence_name(others: Iterable[str]) -> str:
+    """What to call a new field for the confidence, so that it stands apart from the sensor's own."""
+    return "class_confidence" if "confidence" in map(plain, others) else "confidence"
+
+
 def unique_names(names: Iterable[str]) -> list[str]:
     """The names, with a blank one named by its place and a repeated one numbered."""
     seen: dict[str, None] = {}

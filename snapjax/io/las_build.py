@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from snapjax.io.column_range import ColumnRange, measure_columns
-from snapjax.io.fields import AXES, Table, plain, unique_names
+from snapjax.io.fields import AXES, Table, confidence_name, plain, unique_names
 from snapjax.io.las_header import HEADER, WKT_FLAG, LasHeader
 from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, describe_extra
 from snapjax.io.las_write import Results, describe_confidence, wkt_vlr, write_las
@@ -27,7 +27,7 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
     extras = {
         name: column.narrowest(fields[name]) for name, column in attributes.items() if name not in standard.values()
     }
-    layout = _layout(point_format, extras, "class_confidence" if "confidence" in map(plain, extras) else "confidence")
+    layout = _layout(point_format, extras)
     header = _header([ranges.get(roles.get(axis, ""), ColumnRange()) for axis in AXES], scan.count, scan.crs.wkt)
     scale, offset, lowest = header.values["scale"], header.values["offset"], header.values["max_min"][:, 1]
 
@@ -78,7 +78,8 @@ def _standard_fields(attributes: dict[str, ColumnRange], roles: dict[str, str]) 
     return found if colours <= found.keys() else {name: source for name, source in found.items() if name not in colours}
 
 
-def _layout(point_format: int, extras: dict[str, np.dtype], confidence: str) -> RecordLayout:
+def _layout(point_format: int, extras: dict[str, np.dtype]) -> RecordLayout:
+    confidence = confidence_name(extras)
     reserved = [*AXES, *RecordLayout(8, FORMATS[8].itemsize).names, confidence]
     names = unique_names([*reserved, *(f"original_{name}" if name in reserved else name[:28] for name in extras)])
     described = zip(names[len(reserved) :], extras.values(), strict=True)

@@ -44,6 +44,15 @@ class TextSource(Source):
             if name not in self.layout.ignored
         }
 
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        roles = super().roles
+        cells = self.layout.column(roles["confidence"]) if "confidence" in roles else []
+        # Text declares no types, so a sensor's confidence shows by its whole numbers. Ours may be 0 or 1 as well.
+        if all(map(str.isdecimal, cells)) and set(cells) - {"0", "1"}:
+            del roles["confidence"]
+        return roles
+
     def tables(self) -> Iterator[Table]:
         for rows in self.rows():
             table = {}

@@ -104,6 +104,16 @@ def test_text_keeps_its_own_class_column_and_its_words_as_text(tmp_path):
     assert read(tmp_path / "out.laz").xyz[0].tolist() == [1.5, 2, 3]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".ply", ".laz"])
+def test_a_sensors_confidence_in_text_is_kept_and_ours_is_replaced(tmp_path, suffix):
+    out = tmp_path / f"out{suffix}"
+    _, confidence = classify(text_file(tmp_path, "x y z confidence\n1 2 3 200\n4 5 6 1\n"), out)
+    assert table(out)["confidence"].tolist() == [200, 1]
+    np.testing.assert_array_equal(read(out).confidence, confidence)
+    classify(text_file(tmp_path, "x y z confidence\n1 2 3 1\n4 5 6 1\n"), out)
+    assert (table(out)["confidence"].tolist(), "class_confidence" in table(out)) == ([0, 1], False)
+
+
 def test_a_labels_file_has_one_row_for_each_point(tmp_path):
     classify(text_file(tmp_path, "x y z\n1 2 3\n\nnan 0 0\n4 5 6\n"), tmp_path / "out.labels")
     assert (tmp_path / "out.labels").read_bytes() == b"20\n19\n20\n"
