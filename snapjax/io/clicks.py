@@ -62,10 +62,8 @@ def remove_click(path: Path | str, xyz: Position) -> bool:
     path = Path(path)
     with reading(path):
         source, line = _open_clicks(path), None
-        names, roles = source.layout.names, source.layout.roles
         for rows in source.rows(may_end_early=True):
-            places = np.column_stack([rows.numbers(names.index(roles[axis]), axis) for axis in AXES])
-            here = np.isclose(places, xyz, rtol=1e-12, atol=1e-11).all(axis=1)
+            here = np.isclose(source.positions(rows), xyz, rtol=1e-12, atol=1e-11).all(axis=1)
             line = int(rows.lines[here][-1]) if here.any() else line
         lines = path.read_bytes().splitlines(keepends=True)
     if line is None:

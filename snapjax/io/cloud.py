@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Bool, Float32, Float64, Int32
+from jaxtyping import Bool, Float32, Float64, Int, Int32, Real
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.crs import Crs
@@ -117,8 +117,7 @@ class Source(ABC):
         classes = None
         if "class" in found:
             classes = whole_codes(found["class"], lambda row: f"{self.path} point {first + row + 1}")
-            if has_las_meaning(roles["class"]):
-                usable &= (classes != NOISE[0]) & (classes != NOISE[1])
+            usable &= ~is_noise(classes, roles["class"])
         if "withheld" in found:
             usable &= found["withheld"] == 0
         channels = {name: np.nan_to_num(found[name], posinf=0, neginf=0) for name in CHANNELS if name in found}
@@ -126,7 +125,13 @@ class Source(ABC):
         return Cloud(xyz, channels, classes, confidence, usable)
 
 
-def whole_codes(values: np.ndarray, where: Callable[[int], str]) -> Int32[np.ndarray, " rows"]:
+def is_noise(codes: Int[np.ndarray, " rows"], class_field: str) -> Bool[np.ndarray, " rows"]:
+    if not has_las_meaning(class_field):
+        return np.zeros(len(codes), bool)
+    return (codes == NOISE[0]) | (codes == NOISE[1])
+
+
+def whole_codes(values: Real[np.ndarray, " rows"], where: Callable[[int], str]) -> Int32[np.ndarray, " rows"]:
     """A cloud's class field as codes. NaN and -1, which programs write for "no class", become 0."""
     if values.dtype != np.uint8:
         values = np.where(np.isnan(values) | (values == -1), 0, values)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Int32
+from jaxtyping import Float64, Int, Int32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.classes import ClassTable, name_key, parse_code
-from snapjax.io.cloud import Source
+from snapjax.io.cloud import Source, is_noise
 from snapjax.io.dialect import NO_VALUE, Dialect, from_text
 from snapjax.io.disk import reading
 from snapjax.io.fields import AXES, has_las_meaning, plain
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _LARGEST_CLICK_FILE = 5_000_000
 """In bytes: over 100,000 clicks."""
 
-_Part = tuple[np.ndarray, np.ndarray, np.ndarray]
+_Part = tuple[Float64[np.ndarray, "rows axes"], Int[np.ndarray, " rows"], Int[np.ndarray, " rows"]]
 """Positions, codes and rows."""
 
 
@@ -106,16 +106,21 @@ class _Reader:
         return not unlabelled or (short and not has_las_meaning(field) and unlabelled <= max(100, len(codes) // 2))
 
     def _text_labels(self, source: "TextSource", given: int | None, kind: Kind) -> Iterator[_Part]:
-        names, roles, first = source.layout.names, source.layout.roles, 0
+        layout, first = source.layout, 0
         for rows in source.rows(may_end_early=True):
-            xyz = np.column_stack([rows.numbers(names.index(roles[axis]), axis) for axis in AXES])
-            codes = self._column(rows, names.index(roles["class"])) if given is None else np.full(len(rows), given)
+            xyz = source.positions(rows)
+            codes = self._column(rows, layout.index_of("class")) if given is None else np.full(len(rows), given)
+            # As in a cloud of any other format, noise and withheld points cannot teach.
+            if kind == "cloud" and given is None:
+                codes[is_noise(codes, layout.roles["class"])] = UNKNOWN
+            if kind == "cloud" and "withheld" in source.roles:
+                codes[rows.numbers(layout.index_of("withheld"), "withheld") != 0] = UNKNOWN
             if kind == "clicks" and not np.isfinite(xyz).all():
                 row, axis = np.argwhere(~np.isfinite(xyz))[0]
                 raise rows.fault(row, f"has no {AXES[axis]}")
             if kind == "clicks" and given is None:
                 # A row may stop before a blank class, but one that ends in a class's code has lost a coordinate.
-                lost = (rows.widths <= names.index(roles["class"])) & np.isin(xyz[:, 2], codes[codes >= 0])
+                lost = (rows.widths <= layout.index_of("class")) & np.isin(xyz[:, 2], codes[codes >= 0])
                 if lost.any():
                     raise rows.fault(int(lost.argmax()), "lacks a coordinate or its class")
             yield xyz, codes, rows.lines if kind == "clicks" else first + np.arange(len(rows))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
+from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import Source, cut_short, require_records, whole_codes
@@ -84,9 +85,12 @@ class TextSource(Source):
             raise SnapjaxError(f"{self.path}: its count line says {claimed:,} points, but it holds {total:,}")
         self._counted = total
 
+    def positions(self, rows: Rows) -> Float64[np.ndarray, "rows 3"]:
+        return np.column_stack([rows.numbers(self.layout.index_of(axis), axis) for axis in AXES])
+
     def _check_widths(self, rows: Rows, may_end_early: bool) -> None:
         names, widths = self.layout.names, rows.widths
-        needed = 1 + max(names.index(self.layout.roles[axis]) for axis in AXES) if may_end_early else len(names)
+        needed = 1 + max(map(self.layout.index_of, AXES)) if may_end_early else len(names)
         wrong = widths < needed
         for index in range(len(names), widths.max(initial=0)):
             surplus = pc.not_equal(rows.text(index), "").to_numpy(zero_copy_only=False)

@@ -36,6 +36,9 @@ class Layout:
     def roles(self) -> dict[str, str]:
         return find_roles(self.names)
 
+    def index_of(self, role: str) -> int:
+        return self.names.index(self.roles[role])
+
     def column(self, name: str) -> list[str]:
         """The sample's filled cells under `name`."""
         index = self.names.index(name)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import UNKNOWN, ClassTable, ReadOptions, read_labels
+from snapjax.io import UNKNOWN, ClassTable, ReadOptions, open_scan, read_labels, write_classified
 from tests.io.samples import make_las, text_file
 
 XYZ = [[1.5, 2.25, 3.0], [4.5, 5.25, 6.0], [7.5, 8.25, 9.0]]
@@ -94,6 +94,17 @@ def test_a_cut_out_cloud_takes_the_class_that_it_is_given(tmp_path):
     poles, wires = read_labels([f"pole={make_las(tmp_path / 'p.laz', change=change)}", f"14={text}"]).sets
     assert (poles.kind, poles.codes.tolist()) == ("cloud", [64] * 200)
     assert (wires.xyz.tolist(), wires.codes.tolist()) == (XYZ[:2], [14, 14])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ply", ".laz"])
+def test_noise_and_withheld_points_are_no_labels_in_any_format(tmp_path, suffix):
+    def change(las):
+        las.classification, las.withheld = [2, 7, 1, 18, 6, 6], [0, 0, 0, 0, 1, 0]
+
+    scan, out = open_scan(make_las(tmp_path / "in.las", count=6, change=change)), tmp_path / f"out{suffix}"
+    write_classified(scan, out, scan.read().classes, np.ones(6))
+    (found,) = read_labels([out]).sets
+    assert (found.codes.tolist(), found.rows.tolist()) == ([2, 6], [0, 5])
 
 
 def test_las_0_and_1_are_unlabelled(tmp_path):
