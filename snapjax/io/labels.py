@@ -1,9 +1,10 @@
 """Reading labels in every form: clicks, one file for each class, a classified cloud, a row-aligned .labels file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from jaxtyping import Float64, Int, Int32
@@ -37,7 +38,7 @@ def read_labels(
     taken: Iterable[int] = (),
 ) -> Labels:
     """Read each `FILE` or `CLASS=FILE`. A new name gets a code that is not in the labels, `table` or `taken`."""
-    reader = _Reader(options or ReadOptions())
+    reader = _Reader(options.columns if options else None)
     sets = [reader.read(*split_spec(spec)) for spec in specs]
     table = (table or ClassTable()).naming(reader.names, [*labelled_codes(sets), *taken])
     named = np.array([UNKNOWN, *(table.code(name) for name in reader.names)], np.int32)
@@ -62,8 +63,8 @@ def split_spec(spec: str | Path) -> tuple[Path, str | None]:
 class _Reader:
     """Names get their codes once every file is read. Until then the nth name, from 0, has the code -2 - n."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
+    def __init__(self, columns: str | None) -> None:
+        self.columns = columns
         self.names: dict[str, int] = {}
         self.notes: list[str] = []
 
@@ -76,21 +77,23 @@ class _Reader:
             require_content(path)
             if path.suffix.lower() == ".labels":
                 return replace(self._collect(path, "rows", self._row_labels(path), first_class=1), xyz=None)
+            source = self._open(path)
             if path.suffix.lower() in TEXT:
-                return self._text(path, given)
-            source = open_source(path, self.options.columns)
+                return self._text(cast("TextSource", source), given)
             field = _class_field(path, source.roles, given)
             return self._collect(path, "cloud", _cloud_labels(source, given), _first_class(field, "cloud"))
 
-    def _text(self, path: Path, given: int | None) -> LabelSet:
-        from snapjax.io.text import TextSource
+    def _open(self, path: Path) -> Source:
+        """--columns describes the scan, so it only holds here if this file is as wide and has no header."""
+        if self.columns is not None:
+            with suppress(SnapjaxError):
+                source = open_source(path, self.columns)
+                if path.suffix.lower() not in TEXT or cast("TextSource", source).layout.header is None:
+                    return source
+        return open_source(path)
 
-        try:
-            source = TextSource(path, self.options.columns)
-            # --columns describes the scan, so it only holds here if this file is as wide and has no header.
-            source = TextSource(path) if source.layout.header and self.options.columns else source
-        except SnapjaxError:
-            source = TextSource(path)
+    def _text(self, source: "TextSource", given: int | None) -> LabelSet:
+        path = source.path
         self.notes.append(f"{path}: {source.layout.describe()}")
         field = _class_field(path, source.layout.roles, given)
         kind: Kind = "clicks" if self._is_click_list(source, field) else "cloud"

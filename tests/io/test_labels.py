@@ -146,6 +146,13 @@ def test_columns_apply_to_a_label_file_only_if_it_has_no_header(tmp_path):
     assert read_labels([clicks(tmp_path, 2, 6)], None, options).sets[0].xyz[1].tolist() == [1, 0, 0]
 
 
+@pytest.mark.parametrize(("name", "save"), [("g.npy", np.save), ("g.txt", np.savetxt)])
+def test_columns_do_not_apply_to_a_label_file_of_another_width(tmp_path, name, save):
+    save(tmp_path / name, XYZ)
+    labels = read_labels([f"ground={tmp_path / name}"], None, ReadOptions(columns="y,x,z,intensity"))
+    assert labels.sets[0].xyz.tolist() == XYZ
+
+
 def test_a_labels_file_goes_by_row_and_must_be_as_long_as_the_scan(tmp_path):
     (found,) = read_labels([text_file(tmp_path, "0\r\n1\r\n8\r\n0\r\n", "scan.LABELS")]).sets
     assert (found.kind, found.xyz, found.codes.tolist(), found.rows.tolist()) == ("rows", None, [1, 8], [1, 2])
