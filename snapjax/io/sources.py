@@ -5,6 +5,7 @@ from pathlib import Path
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import Source
 from snapjax.io.disk import reading
+from snapjax.io.fields import AXES
 
 TEXT = (".txt", ".csv", ".tsv", ".xyz", ".asc", ".pts", ".xyz_label_conf")
 READABLE = (".las", ".laz", ".ply", ".pcd", ".e57", ".npy", *TEXT)
@@ -60,4 +61,6 @@ def is_tile(path: Path, only_text: bool) -> bool:
             layout = sniff(path)
     except SnapjaxError:
         return only_text  # among text tiles it is a bad tile, and has to be named
-    return not (layout.short and ("class" in layout.roles or not only_text))
+    # A tile at the edge of a survey can be as short as a list of clicks, but has more to say of each point.
+    is_clicks = layout.roles.keys() == {*AXES, "class"}
+    return not layout.short or (only_text and not is_clicks)

@@ -172,6 +172,15 @@ def test_a_folder_gives_its_tiles_and_not_the_files_beside_them(tmp_path):
     assert [path.name for path in find_scans([tmp_path, tmp_path / "a.xyz"])] == ["a.xyz", "b.LAZ", "c.txt"]
 
 
+def test_a_short_text_tile_with_classes_is_not_taken_for_clicks(tmp_path):
+    text_file(tmp_path, "x,y,z,class,note\n1,2,3,2,kerb\n", "clicks.csv")
+    tiles = [
+        text_file(tmp_path, "x,y,z,intensity,classification\n1,2,3,90,2\n", "edge.csv"),
+        text_file(tmp_path, "x,y,z,classification,confidence\n1,2,3,2,0.5\n", "output.csv"),
+    ]
+    assert find_scans([tmp_path]) == tiles
+
+
 def test_a_bad_tile_among_text_tiles_is_found_so_that_it_can_be_named(tmp_path):
     with pytest.raises(SnapjaxError, match="holds no scan"):
         find_scans([tmp_path])
