@@ -140,4 +140,5 @@ def shared_frame(scans: Sequence[Scan]) -> Frame:
                 f"{scan.path}: is in {scan.crs.name}, but {known.path} is in {known.crs.name}. "
                 "Reproject one, or classify them apart"
             )
-    return first.frame
+    # A local frame is centred on a tile's points, so an empty tile's is anywhere.
+    return next((scan for scan in scans if scan.count), first).frame

@@ -136,6 +136,12 @@ def test_tiles_in_degrees_share_one_frame(tmp_path):
     assert np.linalg.norm(east - west) == pytest.approx(149.25, abs=0.05)
 
 
+def test_an_empty_tile_does_not_choose_the_frame(tmp_path):
+    empty = open_scan(text_file(tmp_path, "lon,lat,height\n", "empty.csv"))
+    full = open_scan(text_file(tmp_path, "lon,lat,height\n-94.7,31,30\n", "full.csv"))
+    assert shared_frame([empty, full]) == full.frame
+
+
 def test_tiles_must_agree_on_crs_and_units_but_not_on_wording(tmp_path):
     def tile(name, change):
         return open_scan(make_las(tmp_path / f"{name}.las", change=change))
