@@ -43,8 +43,11 @@ class Crs:
 
 
 def crs_from_wkt(wkt: str) -> Crs:
+    """From WKT, or from a code such as `EPSG:32632`, which some files have in its place."""
     parsed = _parse(wkt)
-    return Crs(wkt=wkt, unreadable=True) if parsed is None else replace(_describe(parsed), wkt=wkt)
+    if parsed is None:
+        return Crs(wkt=wkt, unreadable=True)
+    return replace(_describe(parsed), wkt=_las_wkt(parsed) if _is_code(wkt) else wkt)
 
 
 def crs_from_geo_keys(keys: dict[int, int]) -> Crs:
@@ -69,11 +72,20 @@ def crs_from_geo_keys(keys: dict[int, int]) -> Crs:
         unknown = 'VERT_CS["unknown",VERT_DATUM["unknown",2005],UNIT["metre",1],AXIS["Up",UP]]'
         height = _in_unit(height or pyproj.CRS.from_wkt(unknown), up)
         plan = pyproj.crs.CompoundCRS(f"{name} + {height.name}", [plan, height])
+    return replace(_describe(plan), name=name, wkt=_las_wkt(plan))
+
+
+def _las_wkt(crs: "pyproj.CRS") -> str:
+    import pyproj
+
     try:
-        wkt = plan.to_wkt("WKT1_GDAL")  # the version that LAS 1.4 asks for
+        return crs.to_wkt("WKT1_GDAL")  # the version that LAS 1.4 asks for
     except pyproj.exceptions.CRSError:
-        wkt = plan.to_wkt()
-    return replace(_describe(plan), name=name, wkt=wkt)
+        return crs.to_wkt()
+
+
+def _is_code(text: str) -> bool:
+    return text.upper().startswith("EPSG:")
 
 
 def _describe(crs: "pyproj.CRS") -> Crs:
@@ -101,7 +113,7 @@ def _parse(text: str | None) -> "pyproj.CRS | None":
     import pyproj
 
     try:
-        return pyproj.CRS.from_user_input(text) if text.upper().startswith("EPSG:") else pyproj.CRS.from_wkt(text)
+        return pyproj.CRS.from_user_input(text) if _is_code(text) else pyproj.CRS.from_wkt(text)
     except pyproj.exceptions.CRSError:
         return None
 

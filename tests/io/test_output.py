@@ -93,6 +93,12 @@ def test_a_crs_survives_a_trip_through_ply(tmp_path):
         np.testing.assert_array_equal(after[name], before[name], name)
 
 
+def test_a_crs_given_by_its_code_goes_into_las_as_wkt(tmp_path):
+    header = "ply\nformat ascii 1.0\ncomment crs EPSG:32632\nelement vertex 1\nproperty float x\nproperty float y\n"
+    classify(text_file(tmp_path, header + "end_header\n1 2\n", "in.ply"), tmp_path / "out.las")
+    assert laspy.read(tmp_path / "out.las").header.parse_crs().to_epsg() == 32632
+
+
 def test_text_keeps_its_own_class_column_and_its_words_as_text(tmp_path):
     path = text_file(tmp_path, "=name;x;y;z;Label\n=cmd();1,5;2;3;9\nP 2;4;5;6;9\n", "in.csv")
     classify(path, tmp_path / "out.csv")
