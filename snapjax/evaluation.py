@@ -1,12 +1,12 @@
 """Classified files beside the truth: the `evaluate` command."""
 
-import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float32, Float64, Int, Int32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable, LabelSet, find_scans, read_labels
@@ -18,8 +18,6 @@ from snapjax.survey.matching import copies_of
 from snapjax.survey.scans import Paths
 from snapjax.survey.tiles import Tile
 
-log = logging.getLogger(__name__)
-
 ROUNDING = 0.01
 """How far apart, in metres, two files may put one point."""
 
@@ -27,10 +25,10 @@ ROUNDING = 0.01
 class Rows(NamedTuple):
     """Some rows of a classified file, in metres."""
 
-    xyz: np.ndarray
-    classes: np.ndarray
-    confidence: np.ndarray | None
-    truth: np.ndarray | None
+    xyz: Float64[np.ndarray, "rows 3"]
+    classes: Int32[np.ndarray, " rows"]
+    confidence: Float32[np.ndarray, " rows"] | None
+    truth: Int32[np.ndarray, " rows"] | None
     """`UNKNOWN` where the truth does not say."""
 
 
@@ -53,8 +51,10 @@ class Scores:
 def evaluate(
     classified: Scans, truth: Paths, *, classes: ClassTable | str | Path | None = None, progress: Progress = silent
 ) -> Scores:
-    """Score classified files on every point that the truth labels. It takes any form that labels do, or a folder."""
+    """Score classified files on every point that the truth labels. It is label files of any form, or a folder."""
     comparison, confusion, calibration = Comparison(classified, truth, classes), Confusion(), Calibration()
+    if not comparison.truth:
+        raise SnapjaxError("The truth must be one or more label files, or a folder of them")
     for rows in comparison.rows(progress):
         assert rows.truth is not None
         scored = rows.truth != UNKNOWN
@@ -79,7 +79,7 @@ class Comparison:
     ) -> None:
         self.survey = Survey.of(classified)
         self.table = find_table(self.survey, classes) or ClassTable()
-        self.truth = [each for spec in label_specs(truth) for each in _expanded(spec)]
+        self.truth = [each for spec in label_specs(truth) for each in self._expanded(spec)]
         self._loaded: tuple[list[str | Path], list[LabelSet]] = [], []
 
     def rows(self, progress: Progress = silent) -> Iterator[Rows]:
@@ -91,14 +91,24 @@ class Comparison:
                 if cloud.classes is None:
                     raise SnapjaxError(f"{tile.name}: has no classes. If a column holds them, name it with --columns")
                 xyz = frame.to_metres(cloud.xyz)
-                truth = np.full(len(xyz), UNKNOWN, np.int32) if self.truth else None
-                for labels in sets if truth is not None else ():
+                truth = np.full(len(xyz), UNKNOWN, np.int32)
+                for labels in sets:
                     rows, codes = self._matched(labels, tile, first, xyz)
-                    truth[rows] = codes  # type: ignore[index]
-                yield Rows(xyz, cloud.classes, cloud.confidence, truth)
+                    truth[rows] = codes
+                yield Rows(xyz, cloud.classes, cloud.confidence, truth if self.truth else None)
                 first += len(xyz)
             done += first
         progress("scoring", done, done)
+
+    def _expanded(self, spec: str | Path) -> list[str | Path]:
+        """A folder stands for its .labels files, or else its scans: those named as the tiles are, if each has one."""
+        if not Path(spec).is_dir():
+            return [spec]
+        visible = sorted(Path(spec).glob("[!.]*"))
+        files = [path for path in visible if path.suffix.lower() == ".labels"] or find_scans([spec])
+        stems = {tile.scan.path.stem for tile in self.survey.tiles}
+        paired = stems <= {path.stem for path in files}
+        return [path for path in files if path.stem in stems or not paired]
 
     def _truth_for(self, tile: Tile) -> list[LabelSet]:
         namesakes = [spec for spec in self.truth if label_files(spec)[0].stem == tile.scan.path.stem]
@@ -106,14 +116,23 @@ class Comparison:
         if specs != self._loaded[0]:
             labels = read_labels(specs, self.table, self.survey.options)
             self.table, self._loaded = labels.table, (specs, labels.sets)
-        return self._loaded[1]
+        return [self._own_rows(labels, tile) if labels.xyz is None else labels for labels in self._loaded[1]]
 
-    def _matched(self, labels: LabelSet, tile: Tile, first: int, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _own_rows(self, labels: LabelSet, tile: Tile) -> LabelSet:
+        """A tile's part of a row-aligned file, which covers the tile of its name, or else all the tiles end to end."""
+        tiles = [each for each in self.survey.tiles if each.scan.path.stem == labels.path.stem] or self.survey.tiles
+        labels.check_length(tiles[0].name if len(tiles) == 1 else self.survey.name, sum(each.count for each in tiles))
+        first = sum(each.count for each in tiles[: tiles.index(tile)]) if tile in tiles else labels.total
+        own = slice(*np.searchsorted(labels.rows, [first, first + tile.count]))
+        return replace(labels, codes=labels.codes[own], rows=labels.rows[own] - first, total=tile.count)
+
+    def _matched(
+        self, labels: LabelSet, tile: Tile, first: int, xyz: Float64[np.ndarray, "rows 3"]
+    ) -> tuple[Int[np.ndarray, " labelled"], Int32[np.ndarray, " labelled"]]:
         """The rows of this chunk that have a label, and the labels."""
         same_rows = slice(*np.searchsorted(labels.rows, [first, first + len(xyz)]))
         rows, to_metres = labels.rows[same_rows] - first, self.survey.frame.to_metres
         if labels.xyz is None:
-            labels.check_length(tile.name, tile.count)
             return rows, labels.codes[same_rows]
         # Where the two files agree row by row, that is faster than a search, and it tells coincident points apart.
         aligned = labels.kind == "cloud" and labels.total == tile.count and len(rows)
@@ -122,9 +141,3 @@ class Comparison:
         placed = np.flatnonzero(np.isfinite(xyz).all(axis=1))
         rows, found = copies_of(xyz[placed], to_metres(labels.xyz), ROUNDING)
         return placed[rows], labels.codes[found]
-
-
-def _expanded(spec: str | Path) -> list[str | Path]:
-    if not Path(spec).is_dir():
-        return [spec]
-    return [*(sorted(Path(spec).glob("*.labels")) or find_scans([spec]))]
