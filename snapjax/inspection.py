@@ -8,6 +8,7 @@ import numpy as np
 from snapjax.io import ClassTable, ReadOptions
 from snapjax.progress import Progress, silent
 from snapjax.survey import Survey
+from snapjax.survey.boxes import EVERYWHERE
 from snapjax.survey.clicks import find_table
 from snapjax.survey.scans import Paths
 from snapjax.survey.tiles import Tile
@@ -54,21 +55,28 @@ def info(scans: Paths, options: ReadOptions | None = None, *, progress: Progress
     """Read a scan through and describe it. Several scans are described as the one survey that they make."""
     survey = Survey(scans, options).read(progress)
     outlines, scan = [tile.outline for tile in survey.tiles], survey.tiles[0].scan
-    corners = np.array([outline.extent for outline in outlines if outline.usable])
-    extent = np.stack([corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)]) if len(corners) else None
     codes = sorted({code for outline in outlines for code in outline.classes})
     return Info(
         name=survey.name,
         points=survey.count,
         crs=scan.crs.name,
         notes=survey.notes,
-        extent=None if extent is None else survey.frame.to_file(extent).tolist(),
+        extent=_extent(survey),
         spacing=survey.spacing,
         channels=survey.channels,
         classes={code: sum(outline.classes[code] for outline in outlines) for code in codes},
         table=find_table(survey) or ClassTable(),
         problems=[problem for tile in survey.tiles for problem in _problems(tile)],
     )
+
+
+def _extent(survey: Survey) -> list[list[float]] | None:
+    if survey.frame.centre is None:
+        parts = (tile.outline.extent for tile in survey.tiles if tile.outline.usable)
+    else:  # a local frame is turned against the file's axes, so the corners of a box in it will not do
+        parts = (batch.points.xyz for _, batch in survey.within(survey.tiles, EVERYWHERE))
+    corners = [end(xyz, axis=0) for xyz in map(survey.frame.to_file, parts) for end in (np.min, np.max)]
+    return [np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()] if corners else None
 
 
 def _problems(tile: Tile) -> Iterator[str]:
