@@ -26,7 +26,7 @@ def balanced(scan: LabelledScan, seed: int = 0) -> LabelledScan:
     """BD: large classes are thinned at random, and small ones duplicated with noise, so densities change."""
     rng = np.random.default_rng(seed)
 
-    def resample(xyz: np.ndarray, size: int) -> Resampled:
+    def resample(xyz: Float64[np.ndarray, "points 3"], size: int) -> Resampled:
         rows = np.resize(rng.permutation(len(xyz)), size)
         moved = xyz[rows]
         if size > len(xyz):
@@ -41,7 +41,7 @@ def shifted_and_shrunk(scan: LabelledScan, seed: int = 0) -> LabelledScan:
     rng = np.random.default_rng(seed)
     reach = SHIFT * np.ptp(scan.points.xyz, axis=0) * [1, 1, 0]
 
-    def resample(xyz: np.ndarray, size: int) -> Resampled:
+    def resample(xyz: Float64[np.ndarray, "points 3"], size: int) -> Resampled:
         if size <= len(xyz):
             rows, centre = rng.permutation(len(xyz))[:size], xyz.mean(axis=0)
             # Scans sample surfaces, so spacing goes with the square root of the share kept.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow_datasets as tfds
-from jaxtyping import Bool, Float32, Int
+from jaxtyping import Bool, Float, Float32, Int
 
 from snapjax.datasets.builder import Benchmark, Examples, LocalInfo, array_feature
 from snapjax.datasets.sources import Member, find, members, parsing, require
@@ -32,7 +32,7 @@ NAMES = tuple(TRAINING_SHAPES)
 POINTS = 1024
 MESHES = "*_[0-9][0-9][0-9][0-9].off"
 
-Clouds = Iterator[tuple[np.ndarray, int]]
+Clouds = Iterator[tuple[Float[np.ndarray, "points 3"], int]]
 
 
 @dataclass(frozen=True)

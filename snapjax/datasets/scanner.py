@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int, UInt16
 
 from snapjax.points import Points
 
@@ -62,8 +62,12 @@ def scan(
 
 
 def _hits(
-    solids: Sequence[Solid], origins: np.ndarray, rays: np.ndarray, heading: float, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    solids: Sequence[Solid],
+    origins: Float[np.ndarray, "pulses 3"],
+    rays: Float[np.ndarray, "pulses 3"],
+    heading: float,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Int[np.ndarray, " hits"], Float[np.ndarray, " hits"], Int[np.ndarray, " hits"]]]:
     """For each solid: the pulses that would hit it if nothing stood in the way, how far away, and its index."""
     plane = np.array([1.0, -np.tan(heading), 0.0])
     for index, solid in enumerate(solids):
@@ -95,7 +99,9 @@ def _crossing(
         return np.subtract(centres, halves).max(axis=0), np.add(centres, halves).min(axis=0)
 
 
-def _echoes(pulse: np.ndarray, distance: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _echoes(
+    pulse: Int[np.ndarray, " hits"], distance: Float[np.ndarray, " hits"], stops: Bool[np.ndarray, " hits"]
+) -> tuple[Int[np.ndarray, " points"], Int[np.ndarray, " points"]]:
     """The hits that come back, in firing order, and their return numbers: none from behind one that `stops`."""
     order = np.argsort(pulse * MAX_RANGE + distance)
     first = np.searchsorted(pulse[order], pulse[order])
@@ -106,8 +112,12 @@ def _echoes(pulse: np.ndarray, distance: np.ndarray, stops: np.ndarray) -> tuple
 
 
 def _radiometry(
-    solids: Sequence[Solid], solid: np.ndarray, distance: np.ndarray, echoes: np.ndarray, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
+    solids: Sequence[Solid],
+    solid: Int[np.ndarray, " points"],
+    distance: Float[np.ndarray, " points"],
+    echoes: Int[np.ndarray, " points"],
+    rng: np.random.Generator,
+) -> dict[str, UInt16[np.ndarray, " points"]]:
     """Sixteen-bit intensity, which fades with range and is shared among a pulse's echoes, and unevenly lit colour."""
     reflectance = np.array([each.reflectance for each in solids])[solid]
     intensity = reflectance / (1 + distance / 25) / np.sqrt(echoes) * rng.lognormal(0, 0.3, len(solid))

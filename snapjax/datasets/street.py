@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from jaxtyping import Float
 from numpy.random import Generator
 
 from snapjax.datasets.labelled import LabelledScan
@@ -41,16 +42,16 @@ def simulated_street(count: int = 200_000, seed: int = 0) -> LabelledScan:
     return LabelledScan(Points(points.xyz.round(3), points.channels), classes, NAMES)[rows]
 
 
-def _at(x: float, y: float, height: float) -> np.ndarray:
+def _at(x: float, y: float, height: float) -> Float[np.ndarray, " 3"]:
     return np.array([x, y, SLOPE * x + height])
 
 
-def _along_slope(length: float, width: float, height: float, bank: float = 0.0) -> np.ndarray:
+def _along_slope(length: float, width: float, height: float, bank: float = 0.0) -> Float[np.ndarray, "3 3"]:
     """The axes of a solid that lies on the road's slope, and may rise by `bank` across it."""
     return np.array([[length, 0, SLOPE * length], [0, width, bank * width], [0, 0, height]]) / 2
 
 
-def _places(length: float, gap: float, rng: Generator) -> np.ndarray:
+def _places(length: float, gap: float, rng: Generator) -> Float[np.ndarray, " places"]:
     """Uneven positions along the street, about `gap` apart."""
     count = max(1, round(length / gap))
     return (np.arange(count) + rng.uniform(0.3, 0.7, count)) * length / count

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import CHUNK, Source, cut_short
@@ -106,7 +107,7 @@ def _read(libe57: Any, image: Any, scan: Any) -> Iterator[Table]:
         reader.close()
 
 
-def _positions(stored: Table) -> np.ndarray:
+def _positions(stored: Table) -> Float64[np.ndarray, "rows 3"]:
     """In the scanner's frame. A pulse that brought no echo keeps its row, with no position."""
     if _CARTESIAN[0] in stored:
         xyz, state = np.column_stack([stored[name] for name in _CARTESIAN]), stored.get("cartesianInvalidState")
@@ -120,7 +121,7 @@ def _positions(stored: Table) -> np.ndarray:
     return xyz
 
 
-def _pose(scan: Any) -> tuple[np.ndarray, np.ndarray]:
+def _pose(scan: Any) -> tuple[Float64[np.ndarray, "3 3"], Float64[np.ndarray, " 3"]]:
     from scipy.spatial.transform import Rotation
 
     def part(name: str, members: str) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Making a LAS 1.4 file from a scan of another format."""
 
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from snapjax.io.column_range import ColumnRange, measure_columns
 from snapjax.io.fields import AXES, Table, confidence_name, plain, unique_names
 from snapjax.io.las_header import HEADER, WKT_FLAG, LasHeader
-from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, describe_extra
+from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, Records, describe_extra
 from snapjax.io.las_write import Results, describe_confidence, wkt_vlr, write_las
 from snapjax.io.scan import Scan
 
@@ -31,7 +30,7 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
     header = _header([ranges.get(roles.get(axis, ""), ColumnRange()) for axis in AXES], scan.count, scan.crs.wkt)
     scale, offset, lowest = header.values["scale"], header.values["offset"], header.values["max_min"][:, 1]
 
-    def pack(table: Table) -> np.ndarray:
+    def pack(table: Table) -> Records:
         xyz = scan.source.cloud_from(table).xyz
         records = np.zeros((len(xyz), layout.size), np.uint8)
         # LAS has no NaN, so a row with no position is put at the corner and withheld.
@@ -54,8 +53,7 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
         header.values["by_return"] += np.bincount(layout.get(records, "return_number"), minlength=16)[1:].astype("u8")
         return records
 
-    chunks: Iterator[np.ndarray] = map(pack, scan.tables())
-    write_las(file, header, layout, chunks, compress, scan.path)
+    write_las(file, header, layout, map(pack, scan.tables()), compress, scan.path)
 
 
 def _standard_fields(attributes: dict[str, ColumnRange], roles: dict[str, str]) -> dict[str, str]:

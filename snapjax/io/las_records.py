@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Real, UInt8
 
 from snapjax.io.fields import Table, flatten, unique_names
 
@@ -29,6 +30,8 @@ FIRST_WIDE_FORMAT = 6
 """From here on, a class has eight bits and not five."""
 
 SCAN_ANGLE_STEP = 0.006
+
+Records = UInt8[np.ndarray, "rows bytes"]
 
 # Each bit field's byte, lowest bit and width.
 _OLD_BITS = {
@@ -85,13 +88,13 @@ class RecordLayout:
         self.descriptors = descriptors[: len(self.extras) * DESCRIPTOR.itemsize]
         self.undescribed = size - start
 
-    def get(self, records: np.ndarray, name: str) -> np.ndarray:
+    def get(self, records: Records, name: str) -> Real[np.ndarray, " rows"]:
         if name in self.bits:
             byte, shift, width = self.bits[name]
             return (self.get(records, byte) >> shift) & (2**width - 1)
         return _view(records, self.standard.fields[name][1], self.standard[name])  # type: ignore[index]
 
-    def set(self, records: np.ndarray, name: str, values: np.ndarray) -> None:
+    def set(self, records: Records, name: str, values: Real[np.ndarray, " rows"]) -> None:
         if name in self.bits:
             byte, shift, width = self.bits[name]
             packed = self.get(records, byte)
@@ -106,11 +109,11 @@ class RecordLayout:
         dtype = self.standard[name]
         return None if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
-    def extra(self, records: np.ndarray, extra: Extra) -> np.ndarray:
+    def extra(self, records: Records, extra: Extra) -> np.ndarray:
         """A view of the stored values."""
         return _view(records, extra.start, extra.dtype)
 
-    def extra_columns(self, records: np.ndarray, extra: Extra) -> Table:
+    def extra_columns(self, records: Records, extra: Extra) -> Table:
         values = self.extra(records, extra)
         if extra.scale is not None:
             values = values * extra.scale + extra.offset
@@ -142,6 +145,6 @@ def _extra(entry: np.void, name: str, start: int) -> Extra | None:
     return Extra(name, base if elements == 1 else np.dtype((base, elements)), start, scale, offset)
 
 
-def _view(records: np.ndarray, start: int, dtype: np.dtype) -> np.ndarray:
+def _view(records: Records, start: int, dtype: np.dtype) -> np.ndarray:
     one_field = np.dtype({"names": ["value"], "formats": [dtype], "offsets": [start], "itemsize": records.shape[1]})
     return records.reshape(-1).view(one_field)["value"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from jaxtyping import Bool, Int, Real
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.dialect import BLANK, COMMENT_MARKS, NO_VALUE, SPREADSHEET_ERROR, Dialect, is_number
@@ -25,16 +26,16 @@ class Rows:
     path: Path
     dialect: Dialect
     cells: pa.ListArray
-    lines: np.ndarray
+    lines: Int[np.ndarray, " rows"]
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
+    def __getitem__(self, rows: Bool[np.ndarray, " rows"]) -> "Rows":
         return Rows(self.path, self.dialect, self.cells.filter(pa.array(rows)), self.lines[rows])
 
     @property
-    def widths(self) -> np.ndarray:
+    def widths(self) -> Int[np.ndarray, " rows"]:
         return np.diff(self.cells.offsets.to_numpy())
 
     def text(self, index: int) -> pa.StringArray:
@@ -44,7 +45,7 @@ class Rows:
         cells = cells.fill_null("")
         return cells if self.dialect.delimiter == " " else pc.utf8_trim(cells, _PADDING)
 
-    def numbers(self, index: int, name: str, dtype: np.dtype | None = None) -> np.ndarray:
+    def numbers(self, index: int, name: str, dtype: np.dtype | None = None) -> Real[np.ndarray, " rows"]:
         """A column as float64 or `dtype`. A blank cell is NaN."""
         cells, target = self.text(index), pa.from_numpy_dtype(dtype or np.dtype(float))
         try:
@@ -117,7 +118,7 @@ def read_rows(
                 yield Rows(path, dialect, pc.split_pattern(lines, dialect.delimiter), numbers)
 
 
-def _split_quoted(path: Path, dialect: Dialect, lines: list[str], numbers: np.ndarray) -> Rows:
+def _split_quoted(path: Path, dialect: Dialect, lines: list[str], numbers: Int[np.ndarray, " lines"]) -> Rows:
     texts = (f"{' '.join(line.split()) if dialect.delimiter == ' ' else line}\n" for line in lines)
     reader = csv.reader(texts, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
     cells, starts = [], [0]
