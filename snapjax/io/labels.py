@@ -1,16 +1,17 @@
 """Reading labels in every form: clicks, one file for each class, a classified cloud, a row-aligned .labels file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from jaxtyping import Int32
+from jaxtyping import Float64, Int, Int32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.classes import ClassTable, name_key, parse_code
-from snapjax.io.cloud import Source
+from snapjax.io.cloud import Source, is_noise
 from snapjax.io.dialect import NO_VALUE, Dialect, from_text
 from snapjax.io.disk import reading
 from snapjax.io.fields import AXES, has_las_meaning, plain
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _LARGEST_CLICK_FILE = 5_000_000
 """In bytes: over 100,000 clicks."""
 
-_Part = tuple[np.ndarray, np.ndarray, np.ndarray]
+_Part = tuple[Float64[np.ndarray, "rows axes"], Int[np.ndarray, " rows"], Int[np.ndarray, " rows"]]
 """Positions, codes and rows."""
 
 
@@ -37,7 +38,7 @@ def read_labels(
     taken: Iterable[int] = (),
 ) -> Labels:
     """Read each `FILE` or `CLASS=FILE`. A new name gets a code that is not in the labels, `table` or `taken`."""
-    reader = _Reader(options or ReadOptions())
+    reader = _Reader(options.columns if options else None)
     sets = [reader.read(*split_spec(spec)) for spec in specs]
     table = (table or ClassTable()).naming(reader.names, [*labelled_codes(sets), *taken])
     named = np.array([UNKNOWN, *(table.code(name) for name in reader.names)], np.int32)
@@ -62,8 +63,8 @@ def split_spec(spec: str | Path) -> tuple[Path, str | None]:
 class _Reader:
     """Names get their codes once every file is read. Until then the nth name, from 0, has the code -2 - n."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
+    def __init__(self, columns: str | None) -> None:
+        self.columns = columns
         self.names: dict[str, int] = {}
         self.notes: list[str] = []
 
@@ -76,21 +77,23 @@ class _Reader:
             require_content(path)
             if path.suffix.lower() == ".labels":
                 return replace(self._collect(path, "rows", self._row_labels(path), first_class=1), xyz=None)
+            source = self._open(path)
             if path.suffix.lower() in TEXT:
-                return self._text(path, given)
-            source = open_source(path, self.options.columns)
+                return self._text(cast("TextSource", source), given)
             field = _class_field(path, source.roles, given)
             return self._collect(path, "cloud", _cloud_labels(source, given), _first_class(field, "cloud"))
 
-    def _text(self, path: Path, given: int | None) -> LabelSet:
-        from snapjax.io.text import TextSource
+    def _open(self, path: Path) -> Source:
+        """--columns describes the scan, so it only holds here if this file is as wide and has no header."""
+        if self.columns is not None:
+            with suppress(SnapjaxError):
+                source = open_source(path, self.columns)
+                if path.suffix.lower() not in TEXT or cast("TextSource", source).layout.header is None:
+                    return source
+        return open_source(path)
 
-        try:
-            source = TextSource(path, self.options.columns)
-            # --columns describes the scan, so it only holds here if this file is as wide and has no header.
-            source = TextSource(path) if source.layout.header and self.options.columns else source
-        except SnapjaxError:
-            source = TextSource(path)
+    def _text(self, source: "TextSource", given: int | None) -> LabelSet:
+        path = source.path
         self.notes.append(f"{path}: {source.layout.describe()}")
         field = _class_field(path, source.layout.roles, given)
         kind: Kind = "clicks" if self._is_click_list(source, field) else "cloud"
@@ -106,16 +109,21 @@ class _Reader:
         return not unlabelled or (short and not has_las_meaning(field) and unlabelled <= max(100, len(codes) // 2))
 
     def _text_labels(self, source: "TextSource", given: int | None, kind: Kind) -> Iterator[_Part]:
-        names, roles, first = source.layout.names, source.layout.roles, 0
+        layout, first = source.layout, 0
         for rows in source.rows(may_end_early=True):
-            xyz = np.column_stack([rows.numbers(names.index(roles[axis]), axis) for axis in AXES])
-            codes = self._column(rows, names.index(roles["class"])) if given is None else np.full(len(rows), given)
+            xyz = source.positions(rows)
+            codes = self._column(rows, layout.index_of("class")) if given is None else np.full(len(rows), given)
+            # As in a cloud of any other format, noise and withheld points cannot teach.
+            if kind == "cloud" and given is None:
+                codes[is_noise(codes, layout.roles["class"])] = UNKNOWN
+            if kind == "cloud" and "withheld" in source.roles:
+                codes[rows.numbers(layout.index_of("withheld"), "withheld") != 0] = UNKNOWN
             if kind == "clicks" and not np.isfinite(xyz).all():
                 row, axis = np.argwhere(~np.isfinite(xyz))[0]
                 raise rows.fault(row, f"has no {AXES[axis]}")
             if kind == "clicks" and given is None:
                 # A row may stop before a blank class, but one that ends in a class's code has lost a coordinate.
-                lost = (rows.widths <= names.index(roles["class"])) & np.isin(xyz[:, 2], codes[codes >= 0])
+                lost = (rows.widths <= layout.index_of("class")) & np.isin(xyz[:, 2], codes[codes >= 0])
                 if lost.any():
                     raise rows.fault(int(lost.argmax()), "lacks a coordinate or its class")
             yield xyz, codes, rows.lines if kind == "clicks" else first + np.arange(len(rows))

@@ -1,14 +1,13 @@
 """Making a LAS 1.4 file from a scan of another format."""
 
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from snapjax.io.column_range import ColumnRange, measure_columns
-from snapjax.io.fields import AXES, Table, plain, unique_names
+from snapjax.io.fields import AXES, Table, confidence_name, plain, unique_names
 from snapjax.io.las_header import HEADER, WKT_FLAG, LasHeader
-from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, describe_extra
+from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, Records, describe_extra
 from snapjax.io.las_write import Results, describe_confidence, wkt_vlr, write_las
 from snapjax.io.scan import Scan
 
@@ -27,11 +26,11 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
     extras = {
         name: column.narrowest(fields[name]) for name, column in attributes.items() if name not in standard.values()
     }
-    layout = _layout(point_format, extras, "class_confidence" if "confidence" in map(plain, extras) else "confidence")
+    layout = _layout(point_format, extras)
     header = _header([ranges.get(roles.get(axis, ""), ColumnRange()) for axis in AXES], scan.count, scan.crs.wkt)
     scale, offset, lowest = header.values["scale"], header.values["offset"], header.values["max_min"][:, 1]
 
-    def pack(table: Table) -> np.ndarray:
+    def pack(table: Table) -> Records:
         xyz = scan.source.cloud_from(table).xyz
         records = np.zeros((len(xyz), layout.size), np.uint8)
         # LAS has no NaN, so a row with no position is put at the corner and withheld.
@@ -54,8 +53,7 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
         header.values["by_return"] += np.bincount(layout.get(records, "return_number"), minlength=16)[1:].astype("u8")
         return records
 
-    chunks: Iterator[np.ndarray] = map(pack, scan.tables())
-    write_las(file, header, layout, chunks, compress, scan.path)
+    write_las(file, header, layout, map(pack, scan.tables()), compress, scan.path)
 
 
 def _standard_fields(attributes: dict[str, ColumnRange], roles: dict[str, str]) -> dict[str, str]:
@@ -71,14 +69,15 @@ def _standard_fields(attributes: dict[str, ColumnRange], roles: dict[str, str]) 
         if name == "scan_angle":
             fits = column.complete and column.low >= -180 and column.high <= 180
         else:
-            fits = room is None or column.whole_within(*room)
+            fits = column.fits_float64 if room is None else column.whole_within(*room)
         if fits:
             found[name] = source
     colours = {"red", "green", "blue"}
     return found if colours <= found.keys() else {name: source for name, source in found.items() if name not in colours}
 
 
-def _layout(point_format: int, extras: dict[str, np.dtype], confidence: str) -> RecordLayout:
+def _layout(point_format: int, extras: dict[str, np.dtype]) -> RecordLayout:
+    confidence = confidence_name(extras)
     reserved = [*AXES, *RecordLayout(8, FORMATS[8].itemsize).names, confidence]
     names = unique_names([*reserved, *(f"original_{name}" if name in reserved else name[:28] for name in extras)])
     described = zip(names[len(reserved) :], extras.values(), strict=True)

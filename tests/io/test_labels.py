@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import UNKNOWN, ClassTable, ReadOptions, read_labels
+from snapjax.io import UNKNOWN, ClassTable, ReadOptions, open_scan, read_labels, write_classified
 from tests.io.samples import make_las, text_file
 
 XYZ = [[1.5, 2.25, 3.0], [4.5, 5.25, 6.0], [7.5, 8.25, 9.0]]
@@ -96,6 +96,17 @@ def test_a_cut_out_cloud_takes_the_class_that_it_is_given(tmp_path):
     assert (wires.xyz.tolist(), wires.codes.tolist()) == (XYZ[:2], [14, 14])
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".ply", ".laz"])
+def test_noise_and_withheld_points_are_no_labels_in_any_format(tmp_path, suffix):
+    def change(las):
+        las.classification, las.withheld = [2, 7, 1, 18, 6, 6], [0, 0, 0, 0, 1, 0]
+
+    scan, out = open_scan(make_las(tmp_path / "in.las", count=6, change=change)), tmp_path / f"out{suffix}"
+    write_classified(scan, out, scan.read().classes, np.ones(6))
+    (found,) = read_labels([out]).sets
+    assert (found.codes.tolist(), found.rows.tolist()) == ([2, 6], [0, 5])
+
+
 def test_las_0_and_1_are_unlabelled(tmp_path):
     def change(las):
         las.classification, las.withheld[:] = [0, 2, 1, 6, 7], 0
@@ -133,6 +144,13 @@ def test_columns_apply_to_a_label_file_only_if_it_has_no_header(tmp_path):
     options = ReadOptions(columns="y,x,z,class")
     assert read_labels([text_file(tmp_path, "1 2 3 6\n")], None, options).sets[0].xyz.tolist() == [[2, 1, 3]]
     assert read_labels([clicks(tmp_path, 2, 6)], None, options).sets[0].xyz[1].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(("name", "save"), [("g.npy", np.save), ("g.txt", np.savetxt)])
+def test_columns_do_not_apply_to_a_label_file_of_another_width(tmp_path, name, save):
+    save(tmp_path / name, XYZ)
+    labels = read_labels([f"ground={tmp_path / name}"], None, ReadOptions(columns="y,x,z,intensity"))
+    assert labels.sets[0].xyz.tolist() == XYZ
 
 
 def test_a_labels_file_goes_by_row_and_must_be_as_long_as_the_scan(tmp_path):

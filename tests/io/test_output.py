@@ -61,6 +61,28 @@ def test_text_becomes_las_with_nothing_lost(tmp_path):
     np.testing.assert_array_equal([las.classification, las["confidence"]], [classes, confidence])
 
 
+@pytest.mark.parametrize("suffix", [".ply", ".laz", ".csv"])
+def test_integer_coordinates_are_written(tmp_path, suffix):
+    xyz = CORNER.astype(np.int64) + np.arange(6).reshape(2, 3)
+    np.save(tmp_path / "in.npy", xyz)
+    classify(tmp_path / "in.npy", tmp_path / f"out{suffix}")
+    np.testing.assert_array_equal(read(tmp_path / f"out{suffix}").xyz, xyz)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".laz"])
+def test_a_nearly_whole_number_is_not_cut_down(tmp_path, suffix):
+    classify(text_file(tmp_path, f"x y z share\n1 2 3 {0.29 * 100}\n"), tmp_path / f"out{suffix}")
+    assert table(tmp_path / f"out{suffix}")["share"].tolist() == [0.29 * 100]
+
+
+def test_a_time_in_nanoseconds_keeps_its_digits_or_is_refused(tmp_path):
+    path = text_file(tmp_path, "x y z GpsTime\n1 2 3 1700000000123456789\n")
+    classify(path, tmp_path / "out.las")
+    assert laspy.read(tmp_path / "out.las")["GpsTime"].tolist() == [1700000000123456789]
+    with pytest.raises(SnapjaxError, match="PLY cannot hold the 64-bit integers of 'GpsTime'"):
+        classify(path, tmp_path / "out.ply")
+
+
 def test_a_crs_survives_a_trip_through_ply(tmp_path):
     path = make_las(tmp_path / "in.las", 6, change=lambda las: las.header.add_crs(pyproj.CRS(2994)))
     classify(path, tmp_path / "out.ply")
@@ -69,6 +91,12 @@ def test_a_crs_survives_a_trip_through_ply(tmp_path):
     assert after.header.parse_crs().to_epsg() == 2994
     for name in ("intensity", "gps_time", "user_data", "overlap", "scanner_channel", "point_source_id"):
         np.testing.assert_array_equal(after[name], before[name], name)
+
+
+def test_a_crs_given_by_its_code_goes_into_las_as_wkt(tmp_path):
+    header = "ply\nformat ascii 1.0\ncomment crs EPSG:32632\nelement vertex 1\nproperty float x\nproperty float y\n"
+    classify(text_file(tmp_path, header + "end_header\n1 2\n", "in.ply"), tmp_path / "out.las")
+    assert laspy.read(tmp_path / "out.las").header.parse_crs().to_epsg() == 32632
 
 
 def test_text_keeps_its_own_class_column_and_its_words_as_text(tmp_path):
@@ -80,6 +108,16 @@ def test_text_keeps_its_own_class_column_and_its_words_as_text(tmp_path):
         check_output(tmp_path / "out.laz", open_scan(path))
     classify(path, tmp_path / "out.laz", columns="-,x,y,z,class")
     assert read(tmp_path / "out.laz").xyz[0].tolist() == [1.5, 2, 3]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ply", ".laz"])
+def test_a_sensors_confidence_in_text_is_kept_and_ours_is_replaced(tmp_path, suffix):
+    out = tmp_path / f"out{suffix}"
+    _, confidence = classify(text_file(tmp_path, "x y z confidence\n1 2 3 200\n4 5 6 1\n"), out)
+    assert table(out)["confidence"].tolist() == [200, 1]
+    np.testing.assert_array_equal(read(out).confidence, confidence)
+    classify(text_file(tmp_path, "x y z confidence\n1 2 3 1\n4 5 6 1\n"), out)
+    assert (table(out)["confidence"].tolist(), "class_confidence" in table(out)) == ([0, 1], False)
 
 
 def test_a_labels_file_has_one_row_for_each_point(tmp_path):
