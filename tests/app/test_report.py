@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 from snapjax.app import colours
+from snapjax.app.framing import long_axis
 from snapjax.app.report import UNSCORED, Classified, save_picture, write_report
-from snapjax.app.report.maps import WRONG, draw_maps, long_axis
+from snapjax.app.report.maps import WRONG, draw_maps
 from snapjax.app.report.render import look
 from snapjax.app.report.sample import take_sample
 

@@ -7,8 +7,7 @@ from jaxtyping import Float64, Int
 from pykdtree.kdtree import KDTree
 
 from snapjax.app import colours
-from snapjax.app.report.maps import long_axis
-from snapjax.app.report.render import bounds
+from snapjax.app.framing import bounds, long_axis
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.voxels import point_spacing
 from snapjax.io.frame import DEGREES

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Int, UInt8
 
 from snapjax.app import colours
-from snapjax.app.report.render import View, bounds, look
+from snapjax.app.framing import bounds, long_axis
+from snapjax.app.report.render import View, look
 from snapjax.app.report.sample import UNSCORED, Classified
 
 WIDTH = 1400
@@ -60,31 +61,19 @@ def draw_maps(points: Classified, palette: dict[int, str]) -> dict[str, Map]:
     }
 
 
-def oblique(xyz: Float[np.ndarray, "points 3"]) -> View:
-    return look(xyz, heading=long_axis(xyz) + TURN, tilt=TILT, size=(WIDTH, 900))
+def oblique(xyz: Float[np.ndarray, "points 3"], zoom: int = 1) -> View:
+    return look(xyz, heading=long_axis(xyz) + TURN, tilt=TILT, size=(zoom * WIDTH, zoom * 900))
 
 
-def _most_mixed_part(points: Classified) -> np.ndarray:
+def _most_mixed_part(points: Classified) -> Int[np.ndarray, " rows"]:
     """The rows of the `CLOSE_UP` neighbouring points whose classes have the highest entropy."""
 
-    def around(centre: np.ndarray, step: int) -> np.ndarray:
+    def around(centre: Float[np.ndarray, " 3"], step: int) -> Int[np.ndarray, " rows"]:
         offsets = points.xyz[::step, :2] - centre[:2]
         return step * np.argpartition(np.hypot(*offsets.T), CLOSE_UP // step)[: CLOSE_UP // step]
 
-    def entropy(centre: np.ndarray) -> float:
+    def entropy(centre: Float[np.ndarray, " 3"]) -> float:
         shares = np.unique(points.classes[around(centre, 100)], return_counts=True)[1] / (CLOSE_UP // 100)
         return float(-shares @ np.log(shares))
 
     return around(max(points.xyz[:: len(points.xyz) // 100], key=entropy), 1)
-
-
-def long_axis(xyz: Float[np.ndarray, "points 3"]) -> float:
-    """The heading that lays a corridor across the page. Any other scan keeps north up."""
-    plan = xyz[:: max(1, len(xyz) // 20_000), :2]
-    low, high = bounds(plan)
-    plan = plan[((plan >= low) & (plan <= high)).all(axis=1)]
-    plan = plan - plan.mean(axis=0)
-    spreads, axes = np.linalg.eigh(plan.T @ plan)
-    if spreads[1] <= 3 * spreads[0]:
-        return 0.0
-    return float((np.degrees(np.arctan2(axes[1, 1], axes[0, 1])) + 90) % 180 - 90)

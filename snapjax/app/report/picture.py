@@ -9,8 +9,9 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from snapjax.app import colours
-from snapjax.app.report.maps import TILT, TURN, WIDTH, long_axis
-from snapjax.app.report.render import daylight, look
+from snapjax.app.framing import long_axis
+from snapjax.app.report.maps import TURN, oblique
+from snapjax.app.report.render import daylight
 from snapjax.app.report.sample import Classified, take_sample
 from snapjax.io import ClassTable, atomic_write
 
@@ -27,7 +28,7 @@ def save_picture(path: Path, points: Classified, *, title: str, names: Mapping[i
     xyz, heading = sample.points.xyz, long_axis(sample.points.xyz) + TURN
     lit = colours.by_class(sample.points.classes, palette) * daylight(xyz, heading)[:, None]
     # Drawn at twice the size, so that edges come out smooth.
-    large = look(xyz, heading=heading, tilt=TILT, size=(2 * WIDTH, 1800)).paint(lit)
+    large = oblique(xyz, zoom=2).paint(lit)
     image = np.asarray(Image.fromarray(large).reduce(2))
     width, height = max(image.shape[1] + 40, 1000), image.shape[0] + HEADER + FOOTER
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 from scipy import ndimage
 
 from snapjax.app.colours import Colours
+from snapjax.app.framing import bounds
 from snapjax.geometry.voxels import grid_cells, point_spacing
 
 LARGEST_DOT = 4.5
@@ -59,14 +60,6 @@ def look(
     return View(np.append(rows, -1)[front], _light(np.append(seen[rows, 2] / pixel, np.nan)[front]), float(pixel))
 
 
-def bounds(positions: Float[np.ndarray, "points axes"]) -> tuple[np.ndarray, np.ndarray]:
-    """The box around the points, less the few strays that lie far outside the rest."""
-    low, high = np.quantile(positions, [0.002, 0.998], axis=0, method="nearest")
-    slack = (high - low).max() / 4
-    near = positions[((positions >= low - slack) & (positions <= high + slack)).all(axis=1)]
-    return near.min(axis=0), near.max(axis=0)
-
-
 def daylight(xyz: Float[np.ndarray, "points 3"], heading: float) -> Float[np.ndarray, " points"]:
     """How much light each point gets, from a sun on the left of a view with this heading and from the sky."""
     xyz, cell = xyz - np.median(xyz, axis=0), 2 * point_spacing(xyz) or 1
@@ -87,7 +80,7 @@ def _turned(xyz: Float[np.ndarray, "points 3"], heading: float, tilt: float) -> 
     return xyz @ np.stack([right, down, away], axis=1)
 
 
-def _dot(filled: np.ndarray) -> np.ndarray:
+def _dot(filled: Bool[np.ndarray, "height width"]) -> Bool[np.ndarray, "side side"]:
     """A disc just large enough to close the usual gap between points."""
     share = np.median(ndimage.uniform_filter(filled.astype(np.float32), 15)[filled])
     radius = min(0.95 / np.sqrt(share), LARGEST_DOT)
