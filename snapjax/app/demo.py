@@ -10,11 +10,11 @@ from typing import Any
 import laspy
 import numpy as np
 
-from snapjax.app.report import UNSCORED, Classified, save_picture, write_report
+from snapjax.app.report import Classified, save_picture, write_report
 from snapjax.classifying import classify
 from snapjax.datasets.street import NAMES, simulated_street
 from snapjax.errors import SnapjaxError
-from snapjax.io import ClassTable
+from snapjax.io import UNKNOWN, ClassTable
 from snapjax.labelling.metrics import Confusion
 from snapjax.progress import Progress, silent
 from snapjax.survey import ledger
@@ -45,9 +45,8 @@ def run(folder: Path, progress: Progress = silent, *, points: int = POINTS, **se
     outcome = classify(
         folder / SCAN, folder / OUT, labels=folder / CLICKS, classes=ClassTable(NAMES), progress=progress, **settings
     )
-    assert outcome.model is not None
     written = laspy.read(folder / OUT)
-    truth = np.where(scored, street.classes.astype(int), UNSCORED)
+    truth = np.where(scored, street.classes.astype(int), UNKNOWN)
     result = Classified(street.points.xyz, np.array(written.classification), np.array(written.confidence), truth)
 
     title = f"A simulated street, classified from {len(clicked)} clicks"

@@ -9,10 +9,11 @@ from PIL import Image
 
 from snapjax.app import colours
 from snapjax.app.framing import long_axis
-from snapjax.app.report import UNSCORED, Classified, save_picture, write_report
+from snapjax.app.report import Classified, save_picture, write_report
 from snapjax.app.report.maps import WRONG, draw_maps
 from snapjax.app.report.render import look
 from snapjax.app.report.sample import take_sample
+from snapjax.io import UNKNOWN
 
 HOSTILE = "<script>alert(1)</script> $^$ {{ 7*7 }}"
 
@@ -83,7 +84,7 @@ def test_the_report_scores_stands_alone_and_keeps_names_as_text(yard, tmp_path):
     xyz, truth = yard
     classes = truth.copy()
     classes[-600:] = 2
-    truth[:800] = UNSCORED
+    truth[:800] = UNKNOWN
     write_report(
         tmp_path / "report.html",
         [Classified(xyz, classes, np.where(classes == truth, 0.9, 0.5), truth)],

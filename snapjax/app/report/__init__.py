@@ -2,6 +2,6 @@
 
 from snapjax.app.report.document import write_report
 from snapjax.app.report.picture import save_picture
-from snapjax.app.report.sample import UNSCORED, Classified
+from snapjax.app.report.sample import Classified
 
-__all__ = ["UNSCORED", "Classified", "save_picture", "write_report"]
+__all__ = ["Classified", "save_picture", "write_report"]

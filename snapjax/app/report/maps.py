@@ -8,7 +8,8 @@ from jaxtyping import Float, Int, UInt8
 from snapjax.app import colours
 from snapjax.app.framing import bounds, long_axis
 from snapjax.app.report.render import View, look
-from snapjax.app.report.sample import UNSCORED, Classified
+from snapjax.app.report.sample import Classified
+from snapjax.io import UNKNOWN
 
 WIDTH = 1400
 TURN, TILT = 24, 36
@@ -50,7 +51,7 @@ def draw_maps(points: Classified, palette: dict[int, str]) -> dict[str, Map]:
         rows = _most_mixed_part(points)
         painted["close-up"] = oblique(points.xyz[rows]), by_class[rows]
     if points.truth is not None:
-        verdict = np.where(points.truth == UNSCORED, 2, points.truth != points.classes)
+        verdict = np.where(points.truth == UNKNOWN, 2, points.truth != points.classes)
         painted["errors"] = plan, colours.to_rgb([RIGHT, WRONG, NO_TRUTH])[verdict]
     if points.confidence is not None:
         # A point that kept its own class has no confidence, and is not in doubt.

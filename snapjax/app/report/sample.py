@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 from jaxtyping import Float, Int
 
+from snapjax.io import UNKNOWN
 from snapjax.labelling.metrics import Calibration, Confusion
 
 DRAWN = 2_000_000
-UNSCORED = -1
 DOUBTFUL = 0.6
 """A confidence below this counts as low."""
 
@@ -23,7 +23,7 @@ class Classified:
     classes: Int[np.ndarray, " points"]
     confidence: Float[np.ndarray, " points"] | None = None
     truth: Int[np.ndarray, " points"] | None = None
-    """The true class, or `UNSCORED`."""
+    """The true class, or `UNKNOWN`."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def take_sample(chunks: Iterable[Classified], limit: int = DRAWN) -> Sample:
         if chunk.confidence is not None:
             doubtful += _count(chunk.classes[chunk.confidence < DOUBTFUL])
         if chunk.truth is not None:
-            scored = chunk.truth != UNSCORED
+            scored = chunk.truth != UNKNOWN
             confusion += Confusion.of(chunk.truth[scored], chunk.classes[scored])
             if chunk.confidence is not None:
                 calibration += Calibration.of(chunk.confidence[scored], (chunk.truth == chunk.classes)[scored])
@@ -69,6 +69,6 @@ def _below(columns: dict[str, np.ndarray], cutoff: float) -> dict[str, np.ndarra
     return {name: np.asarray(column)[keep] for name, column in columns.items()}
 
 
-def _count(classes: np.ndarray) -> Counter[int]:
+def _count(classes: Int[np.ndarray, " points"]) -> Counter[int]:
     codes, counts = np.unique(classes, return_counts=True)
     return Counter(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
