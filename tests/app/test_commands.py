@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +12,6 @@ import numpy as np
 import pytest
 
 from snapjax.app.cli.terminal import Lines
-
-
-@pytest.fixture
-def files(street_files, command):
-    """A copy of the street's files, in the working folder."""
-    shutil.copytree(street_files, ".", dirs_exist_ok=True)
 
 
 def snapshot():

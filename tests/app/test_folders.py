@@ -11,11 +11,6 @@ from scipy.spatial import cKDTree
 CLASSIFY = "classify", "tiles", "--model", "model", "--out", "out"
 
 
-@pytest.fixture
-def files(street_files, command):
-    shutil.copytree(street_files, ".", dirs_exist_ok=True)
-
-
 def agreement(folder, merged):
     whole, tiles = laspy.read(merged), [laspy.read(path) for path in Path(folder).glob("*.laz")]
     rows = cKDTree(whole.xyz).query(np.concatenate([tile.xyz for tile in tiles]))[1]

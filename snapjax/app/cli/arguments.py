@@ -58,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     _model(classify, "Only read. Without it, one is learned and saved beside OUT.", required=False)
     _labels(classify, required=False)
     _out(classify, "The classified file; for a folder or several scans, a folder.")
-    classify.add_argument("--report", type=_named(".html", ".htm"), metavar="HTML", help="Also write a report.")
+    _report(classify)
     classify.add_argument("--scheduler", metavar="ADDRESS", help="Spread the tiles over this dask cluster.")
     _rules(classify)
     _learning(classify)
@@ -81,7 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     label = command("label", "Click in the browser and watch the scan take its classes.")
     _model(label, "Learned first, if it is new.")
     label.add_argument("--labels", type=Path, required=True, metavar="CSV", help="Each click is added to this file.")
-    label.add_argument("--classes", type=Path, metavar="TABLE", help="A CSV of the code for each class name.")
+    _classes(label)
     label.add_argument("--out", type=Path, help="What saving writes (default: SCAN-classified, beside the clicks).")
     _overwrite(label)
     label.add_argument("--port", type=int, default=0, help="On this machine only (default: any free one).")
@@ -95,9 +95,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "Score classified files against the truth.", scans="OUT", computes=False)
     evaluate.add_argument("--truth", nargs="+", action="extend", required=True, help="As for --labels, or a folder.")
-    evaluate.add_argument("--classes", type=Path, metavar="TABLE", help="A CSV of codes and names.")
+    _classes(evaluate)
     evaluate.add_argument("--json", action="store_true", help="Print the scores as JSON.")
-    evaluate.add_argument("--report", type=_named(".html", ".htm"), metavar="HTML", help="Also write a report.")
+    _report(evaluate)
     _model(evaluate, "Show its training in the report.", required=False)
     _overwrite(evaluate)
     return parser
@@ -110,7 +110,15 @@ def _model(parser: argparse.ArgumentParser, text: str, required: bool = True) ->
 def _labels(parser: argparse.ArgumentParser, required: bool = True) -> None:
     forms = "A CSV of x, y, z and class; a classified cloud; a .labels file; or CLASS=FILE for each class."
     parser.add_argument("--labels", nargs="+", action="extend", required=required, metavar="L", help=forms)
+    _classes(parser)
+
+
+def _classes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--classes", type=Path, metavar="TABLE", help="A CSV of the code for each class name.")
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=_named(".html", ".htm"), metavar="HTML", help="Also write a report.")
 
 
 def _out(parser: argparse.ArgumentParser, text: str, kind: Callable[[str], Path] = Path) -> None:
@@ -162,9 +170,10 @@ def _rules(parser: argparse.ArgumentParser) -> None:
 
 
 def _codes(text: str) -> list[int]:
-    if not all(code.isdecimal() for code in text.replace(",", " ").split()):
+    codes = text.replace(",", " ").split()
+    if not all(map(str.isdecimal, codes)):
         raise argparse.ArgumentTypeError(f"'{text}' is not a class code, such as 2")
-    return [int(code) for code in text.replace(",", " ").split()]
+    return [int(code) for code in codes]
 
 
 def _learning(parser: argparse.ArgumentParser) -> None:
