@@ -20,9 +20,9 @@ from snapjax.survey.outputs import Outputs
 def default_out(scan: Path, labels: Path, is_folder: bool) -> Path:
     """Beside the clicks, since a file beside the scans would be read as one more tile."""
     if is_folder:
-        return labels.with_name(f"{scan.resolve().name if scan.is_dir() else 'tiles'}-classified")
+        return labels.parent / f"{scan.resolve().name if scan.is_dir() else 'tiles'}-classified"
     name = Path(output_name(scan))
-    return labels.with_name(f"{name.stem}-classified{name.suffix}")
+    return labels.parent / f"{name.stem}-classified{name.suffix}"
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Job:
     preset: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     _extractor: Extractor | None = field(default=None, init=False)
+    _outputs: Outputs = field(init=False, repr=False)
 
     @property
     def title(self) -> str:
@@ -44,7 +45,7 @@ class Job:
 
     def open(self, progress: Progress) -> None:
         """Read the scans, and refuse now whatever would stop the saving after an hour of clicks."""
-        Outputs(self.survey, self.out, [self.labels], self.overwrite)
+        self._outputs = Outputs(self.survey, self.out, [self.labels], self.overwrite)
         if self.out.resolve() == self.labels.resolve() or self.labels.resolve().parent == self.model.resolve():
             raise SnapjaxError(f"{self.labels}: saving would write over the clicks. Keep them out of --model and --out")
         if not model_folder.is_finished(self.model):
@@ -56,6 +57,10 @@ class Job:
             raise SnapjaxError(f"{self.model}: was learned with other settings. Leave them out, or name a new folder")
         model_folder.check_head_writable(self.model, [])
         self._extractor.accept(self.survey, progress)
+
+    def check_classes(self, labels: Labels) -> None:
+        """The rest of `open`, once the clicks are read: that their codes and their table can be saved."""
+        self._outputs.check_classes(self.survey.tiles, labels.table, labels.codes, self.rules)
 
     def extractor(self, progress: Progress) -> Extractor:
         if self._extractor is None:

@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float64
 from threadpoolctl import threadpool_limits
 
 from snapjax.app.colours import GREY
@@ -52,6 +53,7 @@ class Session:
     def __init__(self, job: Job, progress: Progress) -> None:
         self._job, self._terminal, self._frame = job, progress, job.survey.frame
         self._file = ClickFile(job.labels, job.survey, job.classes)
+        job.check_classes(self._file.labels)
         placed = place_labels(job.survey, self._file.labels, to_fit=False)
         self._display = Display(job.survey, self._frame.to_metres(placed.xyz))
         self.arrays: dict[str, np.ndarray] = dict(self._display.arrays)
@@ -87,8 +89,7 @@ class Session:
     def state(self, after: int) -> Answer:
         with self._news:
             self._news.wait_for(lambda: self._version > after, LONGEST_WAIT)
-            rows = self._legend.rows(self._file.labels.table, self._file.codes)
-            clicked = [rows.get(code) for code in self._file.codes.tolist()]
+            clicked = [self._rows.get(code) for code in self._file.codes.tolist()]
             fit, counts = self._fit, Counter(clicked)
             shares = dict(enumerate(fit.shares))
             classes = [
@@ -150,11 +151,12 @@ class Session:
                 raise SnapjaxError("snapjax does not know this action, point or class. Reload the page")
         return {}
 
-    def _clicks_on(self, point: int) -> np.ndarray:
+    def _clicks_on(self, point: int) -> Float64[np.ndarray, "clicks 3"]:
         return self._file.xyz[self._points == self._display.locate(self._display.xyz[[point]])]
 
     def _clicks_changed(self) -> None:
         self._points = self._display.locate(self._frame.to_metres(self._file.xyz))
+        self._rows = self._legend.rows(self._file.labels.table, self._file.codes)
         self._revision += 1
         self._announce()
         self._queue(dict)
@@ -168,7 +170,7 @@ class Session:
         with self._news:
             revision, table, known = self._revision, self._file.labels.table, self._file.codes != UNKNOWN
             points, first = np.unique(self._points[known], return_index=True)
-            codes, rows = self._file.codes[known][first], self._legend.rows(table, self._file.codes)
+            codes, rows = self._file.codes[known][first], self._rows
         if revision == self._fit.revision:
             return
         if self._preview is None or len(set(codes.tolist())) < 2:

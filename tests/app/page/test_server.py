@@ -106,7 +106,19 @@ def test_a_folder_larger_than_memory_is_thinned_for_display_only(label, yard, tm
         assert (tmp_path / "tiles-classified" / name).read_bytes() == (tmp_path / "again" / name).read_bytes()
 
 
-@pytest.mark.parametrize("fault", ["far click", "foreign output", "clicks in the model", "port", "setting"])
+REFUSALS = {
+    "far click": "clicks.csv line 2",
+    "foreign output": "snapjax did not write it",
+    "foreign table": "out.classes.csv: already exists",
+    "wide code": "cannot hold class 1200",
+    "long table": "more than the limit",
+    "clicks in the model": "would write over the clicks",
+    "port": "cannot listen on port",
+    "setting": "steps must be",
+}
+
+
+@pytest.mark.parametrize("fault", REFUSALS)
 def test_what_would_stop_the_work_is_refused_before_the_page_opens(fault, yard, tmp_path, capsys):
     clicks, out = tmp_path / "clicks.csv", tmp_path / "out.laz"
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -116,14 +128,18 @@ def test_what_would_stop_the_work_is_refused_before_the_page_opens(fault, yard, 
             clicks.write_text("x,y,z,class\n1,2,3,ground\n")
         if fault == "foreign output":
             out.write_text("mine")
+        if fault == "foreign table":
+            out.with_suffix(".classes.csv").write_text("mine")
+        if fault == "wide code":
+            clicks.write_text("x,y,z,class\n{},{},{},1200\n".format(*laspy.read(yard).xyz[0]))
+        if fault == "long table":
+            (table := tmp_path / "table.csv").write_text("".join(f"{code},kind {code}\n" for code in range(200)))
+            words += ["--classes", table]
         words += {"clicks in the model": ["--model", tmp_path], "setting": ["--steps", -1]}.get(fault, [])
         assert main([*map(str, ["label", yard, *words, "--no-browser"])]) == 1
-    expected = {
-        "far click": "clicks.csv line 2",
-        "foreign output": "snapjax did not write it",
-        "clicks in the model": "would write over the clicks",
-        "port": "cannot listen on port",
-        "setting": "steps must be",
-    }
-    assert expected[fault] in capsys.readouterr().err
+    assert REFUSALS[fault] in capsys.readouterr().err
     assert not (tmp_path / "model").exists()
+
+
+def test_a_folder_given_as_the_click_file_is_one_message(command, yard):
+    assert "is a folder" in command("label", yard, "--model", "model", "--labels", ".", "--no-browser", fails=True)
