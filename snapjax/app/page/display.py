@@ -20,13 +20,17 @@ from snapjax.survey.matching import copies_of
 THINNED = 1_000_000
 """The points shown of a larger survey. Each may need features of its own, which bounds this."""
 
+MOST_SHOWN = 16_000_000
+"""However large a piece is. The page tells which point is under the pointer by a number of 24 bits."""
+
 
 class Display:
     """A point is chosen, and numbered, by a hash of its position, so any tiling finds the same ones again."""
 
     def __init__(self, survey: Survey, clicked: Float64[np.ndarray, "clicks 3"]) -> None:
-        self.count, self._clicked = survey.count, clicked
-        self._share = 1 if survey.fits_in_memory else min(THINNED, survey.piece_points) / survey.count
+        self._clicked = clicked
+        most = MOST_SHOWN if survey.fits_in_memory else min(THINNED, survey.piece_points)
+        self._share = most / max(survey.count, 1)
         parts = [batch.points[self.choose(batch.points.xyz)] for _, batch in survey.within(survey.tiles, EVERYWHERE)]
         if not any(map(len, parts)):
             raise SnapjaxError(f"{survey.name}: has no points to label")
