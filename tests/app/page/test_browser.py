@@ -110,6 +110,7 @@ def test_label_a_scan_from_nothing(page, label, yard, tmp_path):
     assert view.classes_seen(classes) == list(PLACES)
 
     page.keyboard.press("z")
+    page.keyboard.press("Control+Shift+Z")
     settle(page, 2)
     assert len(rows_of(clicks)) == 2
     assert SCRIPT not in view.classes_seen(classes)
@@ -149,6 +150,19 @@ def test_label_a_scan_from_nothing(page, label, yard, tmp_path):
     expect(page.locator("#clicks li")).to_have_count(len(rows_of(clicks)))
     assert not faults
     assert all(address.startswith(server.address) for address in addresses)
+
+
+def test_the_page_carries_on_after_the_line_was_cut(page, label, yard, tmp_path):
+    server = label(yard, "--model", tmp_path / "model", "--labels", tmp_path / "clicks.csv", "--steps", 0)
+    page.goto(server.address)
+    settle(page, 0)
+    page.route("**/state?*", lambda route: route.abort())
+    server.act("class", name="ground")
+    expect(page.locator("#message")).to_contain_text("snapjax has stopped")
+    server.act("click", point=0, name="ground")
+    page.unroute_all()
+    settle(page, 1)
+    expect(page.locator("#message")).to_be_hidden()
 
 
 def test_a_page_from_another_origin_can_neither_read_nor_click(page, label, yard, tmp_path):

@@ -25,9 +25,9 @@ const view = {
 let [queue, waiting] = [Promise.resolve(), 0];
 function run(task) {
   waiting++;
+  tell("");
   showBusy();
   queue = queue.then(async () => {
-    tell("");
     try {
       await task();
     } catch (error) {
@@ -100,7 +100,7 @@ const handlers = {
     if (marker) text = `Clicked: ${marker.name || "cannot tell"} · right-click to delete`;
     else if (point !== null) {
       text = `Height ${(viewer.cloud.position(point)[2] + state.scene.base).toFixed(2)} m`;
-      const name = known.class && state.classes[known.class[point]].name;
+      const name = known.class && state.classes[known.class[point]]?.name;
       if (name) text += ` · ${name} · confidence ${(known.confidence[point] / 255).toFixed(2)}`;
     }
     $("under").textContent = text;
@@ -149,7 +149,7 @@ async function catchUp() {
 async function follow() {
   for (;;) {
     const before = state;
-    state = await nextState(state.version);
+    state = await nextState(state.version, (text) => tell(text, { error: true }));
     view.chosen ??= state.classes[0]?.name ?? null;
     if (!before.classes && !state.classes.length) $("name").focus();
     show();
@@ -198,7 +198,8 @@ addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   // On a French keyboard the digit keys type other signs.
   const action = keys[key] ?? keys[event.code.replace("Digit", "")];
-  const browsers = event.altKey || ((event.ctrlKey || event.metaKey) && !"zs".includes(key));
+  // Ctrl+Z and Ctrl+S are ours too. With Shift, Z means "redo", and must not take one more click away.
+  const browsers = event.altKey || ((event.ctrlKey || event.metaKey) && (event.shiftKey || !"zs".includes(key)));
   if (!action || browsers || event.repeat || $("help").open) return;
   event.preventDefault();
   action();

@@ -96,7 +96,7 @@ export function showModes({ scene }, known, mode, ramps) {
   if (ramps[mode]) $("ramp").style.background = gradient(ramps[mode]);
 }
 
-/** A message stays until it is clicked or the next action starts. */
+/** A message stays until it is clicked or the next action is asked for. */
 export function tell(text, { error = false } = {}) {
   Object.assign($("message"), { textContent: text, hidden: !text, onclick: () => tell("") });
   $("message").classList.toggle("error", error);
