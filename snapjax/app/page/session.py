@@ -23,7 +23,7 @@ from snapjax.app.colours import GREY
 from snapjax.app.page.click_file import ClickFile
 from snapjax.app.page.display import Display
 from snapjax.app.page.job import Job
-from snapjax.app.page.legend import Legend
+from snapjax.app.page.legend import Entry, Legend
 from snapjax.app.page.preview import Preview
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN
@@ -140,6 +140,8 @@ class Session:
         match action, details:
             case "class", {"name": str(text)}:
                 return {"name": entries[self._legend.add(*self._file.name_of(text))].name}
+            case "rename", {"row": int(row), "name": str(text)} if row in range(len(entries)):
+                return {"name": entries[self._rename(row, text)].name}
             case "click", {"point": int(point), "name": str(name)} if point in points and name in written:
                 place = self._frame.to_file(self._display.xyz[[point]])[0]
                 self._file.change(self._clicks_on(point), (place, written[name]))
@@ -150,6 +152,13 @@ class Session:
             case _:
                 raise SnapjaxError("snapjax does not know this action, point or class. Reload the page")
         return {}
+
+    def _rename(self, row: int, text: str) -> int:
+        """The row that has this class's clicks afterwards. It is another if the new name is already in the legend."""
+        old = self._legend.entries[row]
+        new = Entry.of(*self._file.name_of(text, instead_of=old.name), old.colour)
+        self._file.rename(old.name, new.name, new.written, on_undo=lambda: self._legend.put(row, old))
+        return self._legend.put(row, new)
 
     def _clicks_on(self, point: int) -> Float64[np.ndarray, "clicks 3"]:
         return self._file.xyz[self._points == self._display.locate(self._display.xyz[[point]])]

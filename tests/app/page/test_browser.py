@@ -152,6 +152,38 @@ def test_label_a_scan_from_nothing(page, label, yard, tmp_path):
     assert all(address.startswith(server.address) for address in addresses)
 
 
+def test_a_class_is_renamed_with_its_clicks(page, label, yard, tmp_path):
+    clicks = tmp_path / "clicks.csv"
+    server = label(yard, "--model", tmp_path / "model", "--labels", clicks, "--steps", 0)
+    for point, name in enumerate(["grund", "tree", "tre"]):
+        server.act("class", name=name)
+        server.act("click", point=point, name=name)
+    server.act("class", name="unclicked")
+    page.goto(server.address)
+    settle(page, 3)
+    before, colour = clicks.read_text(), server.state()["classes"][0]["colour"]
+
+    def rename(row, name):
+        page.once("dialog", lambda dialog: dialog.accept(name))
+        page.locator("#classes .rename").nth(row).click()
+        expect(page.locator("#brush")).to_have_text(name)
+        settle(page, 3)
+
+    rename(3, SCRIPT)
+    rename(2, "tree")
+    rename(0, "ground")
+    expect(page.locator("#classes .name")).to_have_text(["ground", "tree", "tre", SCRIPT])
+    expect(page.locator("#classes .clicks")).to_have_text(["1", "2", "0", "0"])
+    assert clicks.read_text() == before.replace("grund", "ground").replace("tre\n", "tree\n")
+    assert server.state()["classes"][0]["colour"] == colour
+
+    for _ in range(3):
+        page.keyboard.press("z")
+    expect(page.locator("#classes .name")).to_have_text(["grund", "tree", "tre", "unclicked"])
+    expect(page.locator("#brush")).to_have_text("grund")
+    assert clicks.read_text() == before
+
+
 def test_the_page_carries_on_after_the_line_was_cut(page, label, yard, tmp_path):
     server = label(yard, "--model", tmp_path / "model", "--labels", tmp_path / "clicks.csv", "--steps", 0)
     page.goto(server.address)

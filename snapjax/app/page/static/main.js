@@ -75,11 +75,24 @@ function answer(name) {
   });
 }
 
+/** Add or rename a class, and choose it. */
+function select(action, details) {
+  run(async () => {
+    view.chosen = (await act(action, details)).name;
+    show();
+  });
+}
+
 const handlers = {
   choose(name) {
     view.chosen = name;
     answer(name);
     show();
+  },
+  rename(row) {
+    const old = state.classes[row].name;
+    const name = prompt(`Rename "${old}". With the name of another class, its clicks join that one.`, old)?.trim();
+    if (name && name !== old) select("rename", { row, name });
   },
   toggle(name) {
     if (!view.hidden.delete(name)) view.hidden.add(name);
@@ -146,11 +159,18 @@ async function catchUp() {
   }
 }
 
+/** A class keeps its row when it is renamed, and stays chosen or hidden. */
+function followRenames(before) {
+  const now = new Map(before.map(({ name }, row) => [name, state.classes[row].name]));
+  view.chosen = now.get(view.chosen) ?? view.chosen ?? state.classes[0]?.name ?? null;
+  view.hidden = new Set([...view.hidden].map((name) => now.get(name)));
+}
+
 async function follow() {
   for (;;) {
     const before = state;
     state = await nextState(state.version, (text) => tell(text, { error: true }));
-    view.chosen ??= state.classes[0]?.name ?? null;
+    followRenames(before.classes ?? []);
     if (!before.classes && !state.classes.length) $("name").focus();
     show();
     await catchUp();
@@ -212,11 +232,7 @@ $("new-class").onsubmit = (event) => {
   $("name").value = "";
   // Several classes can be typed in a row. An empty line gives the keys back to the shortcuts.
   if (!name || view.suggestion !== null) $("name").blur();
-  if (!name) return;
-  run(async () => {
-    view.chosen = (await act("class", { name })).name;
-    show();
-  });
+  if (name) select("class", { name });
 };
 
 handlers.onHover(NOTHING);

@@ -23,14 +23,15 @@ function fill(id, source, makeRows) {
   drawnFrom[id] = text;
 }
 
-export function showClasses({ classes, usualNames, scene }, { chosen, hidden }, { choose, toggle }) {
+export function showClasses({ classes, usualNames, scene }, { chosen, hidden }, { choose, rename, toggle }) {
   fill("classes", [classes, chosen, [...hidden]], () =>
     classes.map(({ name, colour, clicks, share }, index) => {
       const points = share === null ? "" : SHORT.format(Math.round(share * scene.count));
       const texts = { kbd: CLASS_KEYS[index] ?? "", ".name": name, ".clicks": count(clicks), ".points": points };
       const item = row("class-row", colour, texts);
-      const [button, box] = item.children;
+      const [button, pencil, box] = item.children;
       Object.assign(button, { title: name, ariaPressed: name === chosen, onclick: () => choose(name) });
+      pencil.onclick = () => rename(index);
       Object.assign(box, { checked: !hidden.has(name), disabled: share === null, onchange: () => toggle(name) });
       return item;
     }),
