@@ -17,7 +17,7 @@ from snapjax.training.paper import Trainer
 
 
 class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Learns features of clouds without their labels: (clouds, points, 3) in, Z up, and (clouds, 1024) out.
+    """Learns features of clouds without their labels: (clouds, points, 3) in, Z up, and (clouds, width) out.
 
     Each cloud is centred and scaled to the unit sphere. The parameters are those of `PaperSettings`, but for
     `steps`, which is short enough for a CPU, and `encoder`, a Flax module to train in DGCNN's place.
@@ -30,9 +30,12 @@ class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         clusters: int = PaperSettings.clusters,
         batch: int = PaperSettings.batch,
         learning_rate: float = PaperSettings.learning_rate,
+        anneal: bool = PaperSettings.anneal,
+        offset_rate: float = PaperSettings.offset_rate,
         training_points: int = PaperSettings.training_points,
         neighbours: int = PaperSettings.neighbours,
         spatial_transform: bool = PaperSettings.spatial_transform,
+        mean_pooling: bool = PaperSettings.mean_pooling,
         frozen_norm: bool = PaperSettings.frozen_norm,
         spin: bool = PaperSettings.spin,
         distort: bool = PaperSettings.distort,
@@ -43,9 +46,12 @@ class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.clusters = clusters
         self.batch = batch
         self.learning_rate = learning_rate
+        self.anneal = anneal
+        self.offset_rate = offset_rate
         self.training_points = training_points
         self.neighbours = neighbours
         self.spatial_transform = spatial_transform
+        self.mean_pooling = mean_pooling
         self.frozen_norm = frozen_norm
         self.spin = spin
         self.distort = distort

@@ -25,8 +25,11 @@ class Size:
             f"k = {settings.neighbours}": True,
             f"{settings.steps:,} steps of {settings.batch}": True,
             f"learning rate {settings.learning_rate:g}": True,
+            "annealed": settings.anneal,
+            f"{settings.offset_rate:g} times that for offsets": settings.offset_rate != 1,
             f"{settings.clusters} clusters": True,
             "no spatial transform": not settings.spatial_transform,
+            "mean pooling too": settings.mean_pooling,
             "frozen batch norm": settings.frozen_norm,
             "no spin": not settings.spin,
             "no tilt, jitter, scale or shift": not settings.distort,
@@ -49,6 +52,12 @@ class Budget:
     other_purity_snapshots: int
 
 
+_SHORT = PaperSettings(
+    spatial_transform=False, mean_pooling=True, frozen_norm=True, distort=False, anneal=True, offset_rate=30
+)
+"""What lets a few thousand steps learn anything. docs/paper.md gives the reasons."""
+
+
 def _paper() -> Budget:
     def schedule(snapshots: int, tests: int) -> Size:
         return Size(PaperSettings(snapshots=snapshots, steps=(120 + 250) * snapshots // 32), tests)
@@ -58,7 +67,7 @@ def _paper() -> Budget:
 
 
 def _cpu() -> Budget:
-    short = PaperSettings(spatial_transform=False, frozen_norm=True, distort=False, batch=16, learning_rate=5e-4)
+    short = replace(_SHORT, batch=16, learning_rate=3e-3)
     oakland = replace(short, steps=2400, training_points=256, clusters=60)
     other = replace(short, steps=200, snapshots=1000, points=256, training_points=128, neighbours=8, clusters=30)
     shapes = replace(oakland, steps=600, snapshots=9843, clusters=100, spin=False, distort=True)
@@ -67,8 +76,7 @@ def _cpu() -> Budget:
 
 
 def _smoke() -> Budget:
-    settings = PaperSettings(steps=3, snapshots=40, points=16, neighbours=2, clusters=4, batch=4)
-    size = Size(replace(settings, spatial_transform=False, frozen_norm=True), 16, (10,))
+    size = Size(replace(_SHORT, steps=3, snapshots=40, points=16, neighbours=2, clusters=4, batch=4), 16, (10,))
     return Budget(size, size, size, size, 2, 2, 2500, 100)
 
 

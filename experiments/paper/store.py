@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -26,9 +25,10 @@ def digest(*parts: object) -> str:
 
 @cache
 def _code() -> str:
-    """Editing the networks or their training must not bring back results of the old code."""
+    """Editing the networks, their training or their scoring must not bring back results of the old code."""
     package = Path(snapjax.__file__).parent
-    files = [path for folder in ("geometry", "nn", "training") for path in sorted((package / folder).glob("*.py"))]
+    folders = Path(__file__).parent, package / "geometry", package / "nn", package / "training"
+    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
     return digest(*(path.read_bytes() for path in files))
 
 
@@ -36,9 +36,8 @@ def remember(folder: Path, name: str, compute: Callable[[Path], Any]) -> Any:
     """The tree of arrays that `compute` gives, computed once. It is passed a folder for its checkpoints."""
     path = folder / "stages" / _code() / f"{name}.msgpack"
     if not path.exists():
-        started = time.process_time()
         checkpoints = path.with_suffix(".checkpoints")
-        stored = msgpack_serialize({"value": compute(checkpoints), "cpu_seconds": time.process_time() - started})
+        stored = msgpack_serialize({"value": compute(checkpoints)})
         with atomic_write(path) as file:
             file.write(stored)
         shutil.rmtree(checkpoints, ignore_errors=True)

@@ -25,6 +25,8 @@ class DGCNN(nn.Module):
     dtype: DTypeLike = jnp.float32
     """The type of the large products. Distances, statistics and weights stay float32."""
     edge_widths: tuple[int, ...] = (64, 64, 64, 128)
+    mean_pooling: bool = False
+    """The EdgeConv layers' means over the points follow the `width` maxima."""
 
     @nn.compact
     def __call__(self, points: Float[Array, "batch points 3"], *, train: bool) -> Float[Array, "batch width"]:
@@ -40,7 +42,9 @@ class DGCNN(nn.Module):
         for number, width in enumerate(self.edge_widths):
             x = EdgeConv(width, dtype=self.dtype, name=f"edge_{number}")(x, neighbour_graphs(x, self.k), train=train)
             layers.append(x)
-        return PooledDense(self.width, self.dtype, name="pool")(jnp.concatenate(layers, axis=-1), train=train)
+        joined = jnp.concatenate(layers, axis=-1)
+        maxima = PooledDense(self.width, self.dtype, name="pool")(joined, train=train)
+        return jnp.concatenate([maxima, joined.mean(axis=1)], axis=-1) if self.mean_pooling else maxima
 
 
 @partial(jax.jit, static_argnums=0)

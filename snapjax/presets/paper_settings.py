@@ -41,6 +41,7 @@ class PaperSettings:
     spread: int = _setting(1, "A snapshot is drawn from this many times its points: 10 suits dense terrestrial scans.")
     neighbours: int = _setting(20, "Neighbours of a point in DGCNN's graphs, itself included.")
     spatial_transform: bool = _setting(True, "Let DGCNN learn to align each snapshot.")
+    mean_pooling: bool = _setting(False, "Add the EdgeConv layers' means to the features: a maximum shows no shares.")
     frozen_norm: bool = _setting(False, "Keep the encoder's batch-norm statistics fixed, which suits short schedules.")
     bfloat16: bool = _setting(False, "Multiply in bfloat16. Distances, statistics and weights stay float32.")
     spin: bool = _setting(True, "Turn training snapshots about the vertical.")
@@ -48,11 +49,13 @@ class PaperSettings:
     clusters: int = _setting(300, "KMeans++ clusters.")
     batch: int = _setting(32, "Snapshots in a training step.")
     learning_rate: float = _setting(1e-3, "Adam's first learning rate.")
+    anneal: bool = _setting(False, "Lower the learning rate to 0 along a cosine in each stage, and not in steps.")
+    offset_rate: float = _setting(1.0, "The first EdgeConv learns its neighbours' offsets this many times faster.")
     stride: float = _setting(1.0, "Distance between the snapshots that classify a scan, in snapshot radii.")
 
     def __post_init__(self) -> None:
         check_settings(self, _LEAST)
-        for name in ("learning_rate", "stride"):
+        for name in ("learning_rate", "offset_rate", "stride"):
             if not 0 < getattr(self, name) < math.inf:
                 raise SnapjaxError(f"{name} must be above 0, not {getattr(self, name)}")
 

@@ -1,7 +1,7 @@
 """The paper's stages on centred clouds: ContrastNet, KMeans++ and ClusterNet; and what they are compared with."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -22,6 +21,7 @@ from snapjax.training.clustering import pseudo_labels
 from snapjax.training.loop import train
 from snapjax.training.paper_encoder import CONTRAST_WIDTH, WIDTH, Encoder, FrozenNorm, dgcnn
 from snapjax.training.paper_losses import BatchLoss, LabelLoss, PairLoss, Pool
+from snapjax.training.paper_optimiser import adam
 
 Clouds = Float[np.ndarray, "clouds points 3"]
 
@@ -81,12 +81,14 @@ class Trainer:
         return replace(trained, module=ClusterNet(self.module(), classes))
 
     def clusters(self, clouds: Clouds, teacher: Encoder) -> Int[np.ndarray, " clouds"]:
-        """Pseudo-labels. Features are averaged over headings, since training on spun clouds cannot learn those."""
-        kept = np.random.default_rng(self.settings.seed).permutation(clouds.shape[1])[: self.settings.training_points]
+        """Pseudo-labels. Features are averaged over headings and draws of points, which training cannot tell apart."""
         if self.encoder is None:
             teacher = replace(teacher, module=self.module(teacher.module.width, self._share(clouds)))
-        angles = np.linspace(0, 2 * np.pi, HEADINGS if self.settings.spin else 1, endpoint=False)
-        features = sum(teacher(clouds[:, kept] @ np.asarray(rotation(turn, 2)), self.progress) for turn in angles)
+        rng, size = np.random.default_rng(self.settings.seed), self.settings.training_points
+        features = sum(
+            teacher(clouds[:, rng.permutation(clouds.shape[1])[:size]] @ np.asarray(rotation(turn, 2)), self.progress)
+            for turn in np.linspace(0, 2 * np.pi, HEADINGS if self.settings.spin else 1, endpoint=False)
+        )
         features = normalize(StandardScaler().fit_transform(features))
         return pseudo_labels(features, self.settings.clusters, self.settings.seed)
 
@@ -104,7 +106,8 @@ class Trainer:
         variables = _initialise(loss.network, head_key, self._example, *pairs)
         for collection, held in start.variables.items():
             variables[collection]["encoder"] = held
-        optimiser = _adam(rate * settings.learning_rate, max(1, round(settings.cluster_steps / DECAYS)))
+        period = steps if settings.anneal else round(settings.cluster_steps / DECAYS)
+        optimiser = adam(rate * settings.learning_rate, settings.anneal, max(1, period), settings.offset_rate)
         variables, curve = train(
             loss,
             variables,
@@ -155,12 +158,6 @@ class Projection(nn.Module):
 @partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
 def _initialise(module: nn.Module, key: PRNGKeyArray, *inputs: jnp.ndarray) -> dict[str, Any]:
     return dict(module.init(key, *inputs, train=False))
-
-
-@cache  # One object for equal settings, so that the training step is compiled once.
-def _adam(learning_rate: float, steps_per_decay: int) -> optax.GradientTransformation:
-    floor = learning_rate / 100
-    return optax.adam(optax.exponential_decay(learning_rate, steps_per_decay, 0.7, staircase=True, end_value=floor))
 
 
 def _trunk_of(network: Encoder, start: Encoder) -> Encoder:

@@ -50,4 +50,4 @@ def dgcnn(settings: PaperSettings, width: int = WIDTH, share: float = 1.0) -> DG
     """
     neighbours = max(round(settings.neighbours * share), min(settings.neighbours, FEWEST_NEIGHBOURS))
     dtype = jnp.bfloat16 if settings.bfloat16 else jnp.float32
-    return DGCNN(spatial_transform=settings.spatial_transform, width=width, k=neighbours, dtype=dtype)
+    return DGCNN(settings.spatial_transform, width, neighbours, dtype, mean_pooling=settings.mean_pooling)

@@ -22,6 +22,12 @@ def test_inference_is_the_textbooks(features):
     textbook.assert_trees_close(features, textbook.dgcnn(VARIABLES, CLOUDS.astype(np.float64), K, train=False), 1e-4)
 
 
+def test_mean_pooling_adds_the_edge_layers_means():
+    expected = textbook.dgcnn(VARIABLES, CLOUDS.astype(np.float64), K, train=False, mean_pooling=True)
+    assert expected.shape == (6, 32 + 320)
+    textbook.assert_trees_close(encode(NETWORK.clone(mean_pooling=True), VARIABLES, CLOUDS), expected, 1e-4)
+
+
 @pytest.mark.parametrize("train", [True, False])
 def test_values_and_gradients_are_the_textbooks(train):
     """The reference gradient is a finite difference in float64, along a random direction for each array."""

@@ -39,7 +39,7 @@ def norm_relu(xp, y, params, running):
     return xp.maximum((y - mean) / xp.sqrt(variance + 1e-5) * params["scale"] + params["bias"], 0)
 
 
-def dgcnn(variables, points, k, *, train):
+def dgcnn(variables, points, k, *, train, mean_pooling=False):
     def find(collection, path):
         node = variables[collection]
         for name in path.split("/"):
@@ -64,7 +64,9 @@ def dgcnn(variables, points, k, *, train):
     for number in range(4):
         x = layer(edges(np, x, graph(x, k)), f"edge_{number}/linear").max(2)
         layers.append(x)
-    return layer(np.concatenate(layers, axis=-1), "pool/linear").max(1)
+    joined = np.concatenate(layers, axis=-1)
+    maxima = layer(joined, "pool/linear").max(1)
+    return np.hstack([maxima, joined.mean(1)]) if mean_pooling else maxima
 
 
 def assert_trees_close(ours, theirs, tolerance):
