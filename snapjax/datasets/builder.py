@@ -65,7 +65,8 @@ class Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # typ
 
     def records(self) -> dict[str, list[Record]]:
         """Every split as NumPy records in no particular order, prepared first if need be."""
-        with contextlib.redirect_stdout(sys.stderr):  # TFDS prints its progress
+        # TFDS prints its progress. If another run has prepared the same data meanwhile, that copy serves.
+        with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(FileExistsError):
             self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         return {str(name): list(source) for name, source in self.as_data_source().items()}
 

@@ -93,3 +93,16 @@ def test_the_real_scans(data):
     counts = np.unique(LabelledScan.join(scans.values()).classes, return_counts=True)[1]
     assert len(scans) == 17
     assert counts.tolist() == [101_270, 302_824, 7_264, 10_460, 1_063_711, 129_096]
+
+
+def test_two_runs_may_prepare_the_same_data_at_once(tmp_path, monkeypatch):
+    (tmp_path / "oakland_part2_ac.xyz_label_conf").write_text(scan_text(FIVE_CLASSES))
+    splits = Oakland._splits
+
+    def overtaken(self, files):
+        monkeypatch.setattr(Oakland, "_splits", splits)
+        load_oakland(tmp_path)
+        return splits(self, files)
+
+    monkeypatch.setattr(Oakland, "_splits", overtaken)
+    assert load_oakland(tmp_path)["part2_ac"].classes.tolist() == FIVE_CLASSES
