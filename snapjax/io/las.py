@@ -90,13 +90,16 @@ class LasSource(Source):
 
     def check_compressible(self, out: Path) -> None:
         """lazrs 0.8 garbles the wave packets of formats 9 and 10 wherever the scanner channel changes."""
-        if self.layout.format in (9, 10):
-            chunks = self.records(lazrs.SELECTIVE_DECOMPRESS_XY_RETURNS_CHANNEL)
-            if len({int(c) for records in chunks for c in np.unique(self.layout.get(records, "scanner_channel"))}) > 1:
-                raise SnapjaxError(
-                    f"{out}: the LAZ compressor would damage the waveforms of {self.path}, "
-                    "which come from several scanner channels. Write .las instead"
-                )
+        if self.layout.format in (9, 10) and self._has_several_channels:
+            raise SnapjaxError(
+                f"{out}: the LAZ compressor would damage the waveforms of {self.path}, "
+                "which come from several scanner channels. Write .las instead"
+            )
+
+    @cached_property
+    def _has_several_channels(self) -> bool:
+        chunks = self.records(lazrs.SELECTIVE_DECOMPRESS_XY_RETURNS_CHANNEL)
+        return len({int(c) for records in chunks for c in np.unique(self.layout.get(records, "scanner_channel"))}) > 1
 
     def _table(self, records: np.ndarray, wanted: set[str] | None = None) -> Table:
         scale, offset = self.header.values["scale"], self.header.values["offset"]

@@ -10,6 +10,8 @@ import lazrs
 import numpy as np
 
 from snapjax.errors import SnapjaxError
+from snapjax.io.disk import reading
+from snapjax.io.fields import confidence_name
 from snapjax.io.las import LasSource
 from snapjax.io.las_header import COMPRESSED, EXTRA_BYTES, GEO_KEYS, LASZIP, WKT, WKT_FLAG, LasHeader, Vlr
 from snapjax.io.las_records import FIRST_WIDE_FORMAT, FORMATS, SCAN_ANGLE_STEP, RecordLayout, describe_extra
@@ -33,18 +35,18 @@ def copy_las(source: LasSource, file: BinaryIO, results: Results, highest_code: 
         # Raw bytes go in sevens because laspy takes a larger length, which shares a field with flags, for a scale.
         for first in range(0, old.undescribed, 7):
             descriptors += describe_extra(f"ExtraBytes{first or ''}", np.dtype(f"V{min(7, old.undescribed - first)}"))
-        taken = any(extra.name.casefold() == "confidence" for extra in old.extras)
-        descriptors += describe_confidence("class_confidence" if taken else "confidence")
+        descriptors += describe_confidence(confidence_name(extra.name for extra in old.extras))
         size += _CONFIDENCE.itemsize
     new = RecordLayout(point_format, size, descriptors)
     confidence = next((extra for extra in new.extras if extra.name == source.roles.get("confidence")), new.extras[-1])
 
     def classified() -> Iterator[np.ndarray]:
-        for records in source.records():
-            records = _convert(records, old, new)
-            classes, new.extra(records, confidence)[:] = results(len(records))
-            new.set(records, "classification", classes)
-            yield records
+        with reading(source.path):  # or a failure would be laid at the output's door
+            for records in source.records():
+                records = _convert(records, old, new)
+                classes, new.extra(records, confidence)[:] = results(len(records))
+                new.set(records, "classification", classes)
+                yield records
 
     write_las(file, header, new, classified(), compress, source.path)
 

@@ -110,7 +110,7 @@ def read_rows(
             first_line += len(lines) - 1
             lines = lines.filter(kept)
             if '"' in block:
-                yield _split_quoted(path, dialect, lines.to_pylist(), numbers)
+                yield _split_quoted(path, dialect, lines.to_pylist(), numbers, most_cells)
             elif dialect.delimiter == " ":
                 cells = pc.ascii_split_whitespace(lines, max_splits=most_cells and most_cells - 1)
                 yield Rows(path, dialect, cells, numbers)
@@ -118,12 +118,16 @@ def read_rows(
                 yield Rows(path, dialect, pc.split_pattern(lines, dialect.delimiter), numbers)
 
 
-def _split_quoted(path: Path, dialect: Dialect, lines: list[str], numbers: Int[np.ndarray, " lines"]) -> Rows:
+def _split_quoted(
+    path: Path, dialect: Dialect, lines: list[str], numbers: Int[np.ndarray, " lines"], most_cells: int | None
+) -> Rows:
     texts = (f"{' '.join(line.split()) if dialect.delimiter == ' ' else line}\n" for line in lines)
     reader = csv.reader(texts, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
     cells, starts = [], [0]
     try:
         for row in reader:
+            if dialect.delimiter == " " and most_cells and len(row) > most_cells:
+                row[most_cells - 1 :] = [" ".join(row[most_cells - 1 :])]
             cells.append(row)
             starts.append(reader.line_num)
     except csv.Error:

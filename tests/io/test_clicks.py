@@ -76,3 +76,10 @@ def test_a_failed_click_leaves_the_file_as_it_was(tmp_path, monkeypatch):
 def test_only_a_click_file_is_added_to(tmp_path):
     with pytest.raises(SnapjaxError, match="is not a click file"):
         append_click(text_file(tmp_path, "1 2 3\n"), PLACE, "ground")
+
+
+def test_a_quoted_name_may_follow_bare_ones_of_two_words(tmp_path):
+    path = text_file(tmp_path, "x y z class\n1 2 3 low wall\n", "clicks.txt")
+    append_click(path, PLACE, "tall hedge")
+    labels = read_labels([path])
+    assert [labels.table.name(code) for code in labels.sets[0].codes] == ["low wall", "tall hedge"]

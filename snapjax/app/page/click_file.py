@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64
 
-from snapjax.app.page.class_cells import with_class
 from snapjax.errors import SnapjaxError
 from snapjax.io import (
     UNKNOWN,
@@ -23,6 +22,7 @@ from snapjax.io import (
     remove_click,
     write_places,
 )
+from snapjax.io.class_cells import with_class
 from snapjax.io.classes import name_key
 from snapjax.survey import Survey
 from snapjax.survey.clicks import find_table

@@ -6,8 +6,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import reading
 from snapjax.io.dialect import as_text
+from snapjax.io.disk import reading
 from snapjax.io.text_layout import sniff
 
 
