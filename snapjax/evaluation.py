@@ -13,7 +13,7 @@ from snapjax.io import UNKNOWN, ClassTable, LabelSet, find_scans, read_labels
 from snapjax.labelling.metrics import Calibration, Confusion
 from snapjax.progress import Progress, silent
 from snapjax.survey import Scans, Survey
-from snapjax.survey.clicks import find_table, label_files, label_specs
+from snapjax.survey.clicks import find_table, first_rows, label_files, label_specs
 from snapjax.survey.matching import copies_of
 from snapjax.survey.scans import Paths
 from snapjax.survey.tiles import Tile
@@ -119,10 +119,8 @@ class Comparison:
         return [self._own_rows(labels, tile) if labels.xyz is None else labels for labels in self._loaded[1]]
 
     def _own_rows(self, labels: LabelSet, tile: Tile) -> LabelSet:
-        """A tile's part of a row-aligned file, which covers the tile of its name, or else all the tiles end to end."""
-        tiles = [each for each in self.survey.tiles if each.scan.path.stem == labels.path.stem] or self.survey.tiles
-        labels.check_length(tiles[0].name if len(tiles) == 1 else self.survey.name, sum(each.count for each in tiles))
-        first = sum(each.count for each in tiles[: tiles.index(tile)]) if tile in tiles else labels.total
+        """A tile's part of a row-aligned file."""
+        first = first_rows(self.survey, labels).get(tile, labels.total)
         own = slice(*np.searchsorted(labels.rows, [first, first + tile.count]))
         return replace(labels, codes=labels.codes[own], rows=labels.rows[own] - first, total=tile.count)
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from snapjax.survey.label_arrays import LabelArrays, labels_from_arrays
 from snapjax.survey.matching import nearest_point
 from snapjax.survey.outputs import FOLDER_TABLE
 from snapjax.survey.scans import Paths, Survey
-from snapjax.survey.tiles import array_digest
+from snapjax.survey.tiles import Tile, array_digest
 
 log = logging.getLogger(__name__)
 
@@ -107,15 +108,19 @@ def label_specs(labels: object) -> list[str | Path]:
     return [each if isinstance(each, str) else Path(each) for each in given if isinstance(each, str | os.PathLike)]
 
 
-def _with_positions(survey: Survey, labels: LabelSet) -> LabelSet:
-    """A row-aligned file goes with the tile of the same name, or else with all the tiles end to end."""
-    if labels.xyz is not None:
-        return labels
+def first_rows(survey: Survey, labels: LabelSet) -> dict[Tile, int]:
+    """Where each tile starts in a row-aligned file, which covers the tile of its name, or else all end to end."""
     tiles = [tile for tile in survey.tiles if Path(tile.name).stem == labels.path.stem] or survey.tiles
     labels.check_length(tiles[0].name if len(tiles) == 1 else survey.name, sum(tile.count for tile in tiles))
-    first = dict(zip(tiles, np.cumsum([0, *(tile.count for tile in tiles)]), strict=False))
+    return dict(zip(tiles, accumulate((tile.count for tile in tiles), initial=0), strict=False))
+
+
+def _with_positions(survey: Survey, labels: LabelSet) -> LabelSet:
+    if labels.xyz is not None:
+        return labels
+    first = first_rows(survey, labels)
     xyz, labelled = np.full((len(labels.rows), 3), np.nan), np.append(labels.rows.astype(np.int64), -1)
-    for tile, batch in survey.within(tiles, EVERYWHERE):
+    for tile, batch in survey.within(list(first), EVERYWHERE):
         rows = first[tile] + batch.rows
         places = np.searchsorted(labelled[:-1], rows)
         found = labelled[places] == rows
