@@ -47,7 +47,7 @@ def main(experiment: Callable[[Run], Results], argv: Sequence[str] | None = None
         help="folder for the encoders and checkpoints that experiments share (default: ~/.cache/snapjax)",
     )
     run = Run(**vars(parser.parse_args(argv)))
-    started, cpu_started = time.perf_counter(), time.process_time()
+    started, cpu_started = time.perf_counter(), _cpu_seconds()
     try:
         if run.data is not None and not run.data.is_dir():
             raise SnapjaxError(f"{run.data}: no such folder")
@@ -58,11 +58,16 @@ def main(experiment: Callable[[Run], Results], argv: Sequence[str] | None = None
             "budget": run.budget,
             "hardware": hardware(),
             "seconds": round(time.perf_counter() - started, 1),
-            "cpu_seconds": round(time.process_time() - cpu_started, 1),
+            "cpu_seconds": round(_cpu_seconds() - cpu_started, 1),
         }
         (run.out / "results.json").write_text(json.dumps(conditions | results, indent=1) + "\n", encoding="utf-8")
     except (SnapjaxError, OSError) as error:
         sys.exit(f"error: {error}")
+
+
+def _cpu_seconds() -> float:
+    """Of this process and those that it has waited for."""
+    return sum(os.times()[:4])
 
 
 def hardware() -> str:

@@ -1,5 +1,7 @@
 """The labelled scenes that experiments run on."""
 
+from pathlib import Path
+
 import numpy as np
 
 from experiments.entry import Run
@@ -15,7 +17,11 @@ def labelled_scene(run: Run, name: str) -> LabelledScan:
         return simulated_street(5000)
     if run.data is None:
         raise SnapjaxError(f"This budget needs --data, a folder that holds scenes/{name}")
-    scan = open_scan(run.data / "scenes" / name)
+    return read_labelled(run.data / "scenes" / name)
+
+
+def read_labelled(path: Path) -> LabelledScan:
+    scan = open_scan(path)
     cloud = scan.read()
     if cloud.classes is None:
         raise SnapjaxError(f"{scan.path}: has no classes")

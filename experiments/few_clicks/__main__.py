@@ -59,6 +59,7 @@ BUDGETS = {
 def few_clicks(run: Run) -> Results:
     budget = BUDGETS[run.budget]
     scenes = ("simulated street",) if run.budget == "smoke" else SCENES
+    oakland = None if run.budget == "smoke" else _oakland(run, budget)  # first, in case its data is missing
     found: dict[str, dict[str, dict[int, list[dict]]]] = {}
     for index, name in enumerate(scenes):
         run.progress("scenes", index, len(scenes))
@@ -80,7 +81,6 @@ def few_clicks(run: Run) -> Results:
     others.append(line("seconds to fit on every point", means("every point labelled", 0, "seconds")))
     header = ["mIoU; clicks a class", *scenes, "mean"]
     blocks = [markdown_table(header, curves), markdown_table(header, others)]
-    oakland = None if run.budget == "smoke" else _oakland(run, budget)
     if oakland:
         table = [
             [who, *(f"{s[m]:.1f}" for m in WEINMANN)]

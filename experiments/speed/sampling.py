@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from experiments.entry import Run
+from experiments.scenes import read_labelled
 from experiments.speed.apart import apart, median_seconds, patience_for
+from snapjax.datasets.labelled import LabelledScan
+from snapjax.datasets.street import simulated_street
 from snapjax.errors import SnapjaxError
-
-if TYPE_CHECKING:
-    from snapjax.datasets.labelled import LabelledScan
 
 SIZE = 1024
 MOST_SIMULATED = 1_000_000
@@ -29,19 +28,8 @@ def find_scene(run: Run, scene: str) -> int | Path:
     return file
 
 
-def load_scene(scene: int | str) -> "LabelledScan":
-    import laspy
-
-    from snapjax.datasets.labelled import LabelledScan
-    from snapjax.datasets.street import simulated_street
-    from snapjax.points import Points
-
-    if isinstance(scene, int):
-        return simulated_street(scene)
-    las = laspy.read(scene)
-    classes = np.array(las.classification)
-    names = {code: str(code) for code in np.unique(classes[classes > 0]).tolist()}
-    return LabelledScan(Points(np.ascontiguousarray(las.xyz)), classes, names)
+def load_scene(scene: int | str) -> LabelledScan:
+    return simulated_street(scene) if isinstance(scene, int) else read_labelled(Path(scene))
 
 
 def against_scipy(run: Run, scene: str) -> Iterator[dict]:
