@@ -1,16 +1,16 @@
-"""Which devices a run uses."""
+"""Which devices a run uses. JAX is imported on first use, so that work on the host can start before it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-import jax
 
 from snapjax.errors import SnapjaxError
 
 
 @contextmanager
-def use_device(kind: str | None) -> Iterator[None]:
-    """Run the enclosed work on "cpu", "gpu" or "tpu" devices. None takes the best that are present."""
+def use_device(kind: str) -> Iterator[None]:
+    """Run the enclosed work on "cpu", "gpu" or "tpu" devices."""
+    import jax
+
     try:
         first = jax.local_devices(backend=kind)[0]
     except RuntimeError:
@@ -24,12 +24,16 @@ def use_device(kind: str | None) -> Iterator[None]:
 
 def platform() -> str:
     """The kind of device in use: "cpu", "gpu" or "tpu"."""
+    import jax
+
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
     return getattr(chosen, "platform", chosen) or jax.default_backend()
 
 
 def describe_devices() -> str:
     """The devices in use, such as "cpu" or "8 x TPU v5 (tpu) on 2 hosts"."""
+    import jax
+
     devices = jax.devices(platform())
     name = "cpu" if platform() == "cpu" else f"{devices[0].device_kind} ({platform()})"
     count = f"{len(devices)} x " if len(devices) > 1 else ""

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from snapjax.errors import SnapjaxError
-from snapjax.points import Embedding, Points, Reach
+from snapjax.points import Embedding, Gather, Points, Reach, join_rows
 from snapjax.presets import method_for
 from snapjax.presets.base import Learned, Method, Scales, Variables
 from snapjax.progress import Progress, part_of, silent
@@ -67,8 +67,8 @@ class Extractor:
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
                 f"{self.units}. Give the same --units and --z-units"
             )
-        is_sparse = survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.scales.spacing
-        if is_sparse and not all(tile.digest in self.learned_from for tile in survey.tiles):
+        is_new = not all(tile.digest in self.learned_from for tile in survey.tiles)
+        if is_new and survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.scales.spacing:
             raise SnapjaxError(
                 f"{survey.name}: is too sparse for this model. Its points are {survey.spacing:.2g} m apart, and the "
                 f"model learned from points {self.scales.spacing:.2g} m apart. Check the units, or learn from this scan"
@@ -76,20 +76,24 @@ class Extractor:
         return survey
 
     def embed(
-        self, survey: Survey, plots: Sequence[Plot], progress: Progress = silent
+        self, survey: Survey, plots: Sequence[Plot], progress: Progress = silent, gather: Gather | None = None
     ) -> Iterator[tuple[Piece, Embedding]]:
-        """One piece at a time. A survey of one piece is remembered, so that it is embedded once for all verbs."""
+        """One piece at a time. With `gather`, what that makes of the features stands in their place.
+
+        Without, the features of a survey of one piece are remembered, and serve the next verb.
+        """
         for index, plot in enumerate(plots):
             piece = load_piece(survey, plot, self.reach)
-            yield piece, self._embed(piece, part_of(progress, "features", index, len(plots)))
+            yield piece, self._embed(piece, part_of(progress, "features", index, len(plots)), gather)
         progress("features", 1, 1)
 
-    def _embed(self, piece: Piece, progress: Progress) -> Embedding:
+    def _embed(self, piece: Piece, progress: Progress, gather: Gather | None) -> Embedding:
         if piece.margin is None and self._last and _equal(self._last[0], piece.points):
-            return self._last[1]
-        self._last = None
-        embedding = self.method.embed(piece.points, self.scales, self.learned.variables, progress, piece.margin)
-        self._last = None if piece.margin else (piece.points, embedding)
+            known = self._last[1]
+            return replace(known, features=gather([known.features], len(known.features))) if gather else known
+        self._last, variables = None, self.learned.variables
+        embedding = self.method.embed(piece.points, self.scales, variables, progress, piece.margin, gather or join_rows)
+        self._last = None if piece.margin or gather else (piece.points, embedding)
         return embedding
 
     def _check_channels(self, tile: Tile) -> None:

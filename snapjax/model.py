@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from snapjax.extractor import Extractor
 from snapjax.io import ClassTable
 from snapjax.labelling import voting
 from snapjax.labelling.head import Examples, Head, fit_head
+from snapjax.labelling.suggest import check_count, suggest
 from snapjax.points import Embedding
 from snapjax.progress import Progress, silent
 from snapjax.survey import AnyLabels, Clicks, Prediction, Rules, Scans, Survey, place_labels
@@ -63,11 +65,11 @@ class Model:
         head, clicks = self.fitted()
         results = Results(block.tiles, rules, head.codes.tolist(), survey.piece_points)
         places = survey.frame.to_metres(clicks.xyz)
-        for piece, embedding in self.extractor.embed(survey, block.plots, progress):
-            codes, confidence = voting.classify(head, embedding)
-            anchors = embedding.anchor_index[piece.own]
+        for piece, voted in self.extractor.embed(survey, block.plots, progress, partial(voting.votes, head)):
+            codes, confidence = voting.winners(head, voting.smooth(voted.features, voted))
+            anchors = voted.anchor_index[piece.own]
             results.add(piece, Prediction(codes[anchors], confidence[anchors]), places, clicks.codes)
-            del piece, embedding  # or they would still be in memory while the next are made
+            del piece, voted  # or they would still be in memory while the next are made
         return results
 
     def embed(self, scans: Scans, *, progress: Progress = silent) -> Features:
@@ -79,10 +81,7 @@ class Model:
         self, scans: Scans, count: int = 30, labels: AnyLabels | None = None, *, progress: Progress = silent
     ) -> np.ndarray:
         """The points most worth labelling next, in the scans' own coordinates. `labels` are fitted for this alone."""
-        from snapjax.labelling.suggest import suggest
-
-        if count < 1:
-            raise SnapjaxError(f"The number of suggestions must be at least 1, not {count}")
+        check_count(count)
         survey = self.extractor.accept(scans, progress)
         head, clicks = self.head, self.clicks
         if labels is not None:
@@ -90,9 +89,9 @@ class Model:
             head = Model(self.extractor).fit(survey, clicks, progress=progress).head if clicks.can_fit else None
         asked = survey.frame.to_metres(np.concatenate([clicks.xyz, clicks.blank])) if clicks else np.zeros((0, 3))
         pieces = self.extractor.embed(survey, sampled_plots(survey, self.extractor.reach, asked[:0]), progress)
-        return survey.frame.to_file(
-            suggest(starmap(lambda piece, e: (e, piece.own_anchors(e)), pieces), head, asked, count)
-        )
+        # Unlike a generator's loop, starmap lets go of each piece before the next is made.
+        cores = starmap(lambda piece, embedding: (embedding, piece.own_anchors(embedding)), pieces)
+        return survey.frame.to_file(suggest(cores, head, asked, count))
 
     def save(self, folder: str | Path) -> None:
         """To a new folder, or to this model's own, where a head that is replaced is kept."""

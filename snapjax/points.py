@@ -3,7 +3,7 @@
 Positions here are float64 metres with Z up, all finite. Units, CRS and file rows stay in `io` and `survey`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,3 +72,19 @@ class Embedding:
     """The graph over which votes are smoothed."""
     affinity: Float32[np.ndarray, "anchors k"] | None = None
     """How much each neighbour's vote counts; a row sums to 1. None means equally."""
+
+
+Batches = Iterable[Float32[np.ndarray, "batch width"]]
+Gather = Callable[[Batches, int], Float32[np.ndarray, "rows kept"]]
+"""From features that come a batch at a time, and their number of rows, to what is kept of each row."""
+
+
+def join_rows(batches: Batches, count: int) -> Float32[np.ndarray, "count width"]:
+    """The `Gather` that keeps everything, without holding it twice."""
+    joined, done = np.empty((count, 0), np.float32), 0
+    for batch in batches:
+        if not done:
+            joined = np.empty((count, batch.shape[1]), np.float32)
+        joined[done : done + len(batch)] = batch
+        done += len(batch)
+    return joined

@@ -14,8 +14,7 @@ def test_work_runs_on_the_chosen_device():
 
 
 def test_without_a_choice_the_best_device_is_used():
-    with use_device(None):
-        assert platform() == jax.default_backend()
+    assert platform() == jax.default_backend()
 
 
 @pytest.mark.parametrize("kind", ["gpu", "tpu"])

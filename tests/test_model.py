@@ -117,3 +117,10 @@ def test_fine_tuning_starts_from_the_models_weights_and_scales(model, small_stre
     encoder = [name for name in tuned.weights if name.startswith("encoder/")]
     assert encoder
     assert all(np.array_equal(tuned.weights[name], model.extractor.weights[name]) for name in encoder)
+
+
+def test_votes_taken_as_features_are_made_match_votes_on_kept_features(small_street, street_files):
+    streamed, kept = snapjax.load(street_files / "model"), snapjax.load(street_files / "model")
+    kept.embed(small_street.points)
+    for one, other in zip(streamed.predict(small_street.points), kept.predict(small_street.points), strict=True):
+        np.testing.assert_array_equal(one, other)

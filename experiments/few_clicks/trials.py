@@ -16,6 +16,7 @@ from snapjax.labelling.suggest import suggest
 from snapjax.points import Embedding, Points
 from snapjax.presets.scene import SceneMethod
 from snapjax.presets.scene_channels import measure_quantiles
+from snapjax.presets.scene_layout import lay_out
 from snapjax.presets.scene_settings import SceneSettings
 from snapjax.presets.scene_views import view_scene
 
@@ -55,7 +56,7 @@ def learn(points: Points, settings: SceneSettings) -> Callable[[Points], Snapjax
 def hand_made(points: Points, like: Embedding) -> Embedding:
     """The same anchors with the encoder's own inputs as features, standardised: no network and no learning."""
     scales = SceneMethod(SceneSettings()).measure([points])
-    scene = view_scene(points, scales, measure_quantiles([points], scales.channels))
+    scene = view_scene(lay_out(points, scales, measure_quantiles([points], scales.channels)))
     view = scene[np.arange(len(scene))]
     sample = np.asarray(view.snapshots[::10])
     described = view.standardised(sample.mean(axis=0), sample.std(axis=0) + 0.02).snapshots.reshape(len(scene), -1)
@@ -95,7 +96,7 @@ def guided_clicks(scan: LabelledScan, model: Snapjax, budgets: tuple[int, ...], 
     batch, spent = len(asked), ROUND
     for budget in budgets:
         while spent < budget:
-            rounds = 1 if spent < 30 else min(7, (budget - spent) // ROUND)  # late answers come in larger batches
+            rounds = 1 if spent < 30 else min(7, -(-(budget - spent) // ROUND))  # late answers come in larger batches
             known = asked[scan.classes[asked] > 0]
             head = model.fit(known, scan.classes[known])
             places: Float64[np.ndarray, "places 3"] = suggest(

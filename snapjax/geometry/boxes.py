@@ -5,21 +5,28 @@ nearest boxes at each level, and remembers the nearest box that it dropped. If t
 farther than that box, the answer is proven. The same code runs in NumPy and, jitted, in JAX.
 """
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
+
+from snapjax.geometry.threads import in_threads
+
+if TYPE_CHECKING:  # naming Array imports JAX
+    from jaxtyping import Array
+
+    Either = np.ndarray | Array
 
 LEAF = 32
 FAN = 8
 CHUNK = 2**16
 """Points handled at a time while building, so that NumPy's temporaries stay in cache."""
 
-Either = np.ndarray | Array
 Smallest = Callable[[Any, int], tuple[Any, Any]]
 """From (queries, candidates) values and a count to the columns and values of the smallest, the largest of them last."""
 
@@ -30,12 +37,6 @@ class BoxTree(NamedTuple):
     leaves: Float[Either, "dims leaves LEAF"]
     levels: Sequence[Float[Either, "2 dims parents FAN"]]
     """The low and high corners of each box's children, from the root down."""
-
-
-def in_threads(work: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
-    """NumPy releases the interpreter's lock, so threads use every core."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        return list(pool.map(work, jobs))
 
 
 def z_order(points: Float[np.ndarray, "points dims"]) -> Int[np.ndarray, " points"]:
@@ -124,3 +125,21 @@ def search(
     offsets *= offsets
     columns, squared = smallest(offsets.sum(axis=0).reshape(count, -1), k)
     return child(kept, columns, LEAF), squared, squared[:, -1] <= dropped
+
+
+def until_proven(answer: Callable[..., np.ndarray], queries: np.ndarray, k: int, points: int, candidates: int) -> None:
+    """Answer the queries in batches, then again with a wider beam for the few whose answer is not proven."""
+    if not len(queries):
+        return
+    # Queries that lie together read the same leaves, so in this order the leaves are in cache.
+    waiting, beam = z_order(queries), 2 * k // LEAF + 12
+    while len(waiting):
+        size = batch_size(candidates, beam)
+        proven = in_threads(partial(answer, beam=beam), np.split(waiting, range(size, len(waiting), size)))
+        if beam > points:
+            break  # Every box was opened. Only a query that is not finite can be left.
+        waiting, beam = waiting[~np.concatenate(proven)], 2 * beam
+
+
+def batch_size(candidates: int, beam: int) -> int:
+    return max(candidates // (beam * LEAF), 1)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from jaxtyping import Bool, Float32, Float64, Int
 
-from snapjax.geometry.neighbours import nearest
+from snapjax.geometry.neighbours import nearest, nearest_by_kd_tree
 from snapjax.geometry.voxels import grid_cells
 
 WIDEST_OBJECT = 130.0
@@ -22,6 +22,7 @@ BLOCK = 1024
 """Cells along the side of one raster, so that memory does not follow the bounding box."""
 LEAST_RASTER_CELL = 1.0
 PLANE_POINTS = 6
+IN_CACHE = 2**14
 
 
 def height_above_ground(xyz: Float64[np.ndarray, "points 3"], cell: float) -> Float32[np.ndarray, " points"]:
@@ -38,14 +39,20 @@ def height_above_ground(xyz: Float64[np.ndarray, "points 3"], cell: float) -> Fl
         above, slope = _planes(lowest[ground], lowest[~ground])
         ground[~ground] = (above > -side) & (above < 0.05 + 0.5 * cell * np.hypot(*slope.T).clip(0, 1))
     above, slope = _planes(lowest[ground], lowest)
-    offset = (xyz - lowest[columns.owner]).astype(np.float32)
-    return above[columns.owner] + offset[:, 2] - np.einsum("ij,ij->i", offset[:, :2], slope[columns.owner])
+    heights = np.empty(len(xyz), np.float32)
+    for start in range(0, len(xyz), IN_CACHE):
+        rows = slice(start, start + IN_CACHE)
+        column = columns.owner[rows].astype(np.intp)
+        x, y, z = (xyz[rows] - lowest.take(column, axis=0)).astype(np.float32).T
+        east, north = slope.take(column, axis=0).T
+        heights[rows] = above.take(column) + z - (x * east + y * north)
+    return heights
 
 
 def _strays(floor: Float64[np.ndarray, "cells 3"], cell: float) -> Bool[np.ndarray, " cells"]:
     """Cells with hardly any other at their height nearby. One echo from below the ground would sink it all."""
     stretched = floor * [1, 1, 4]
-    strays = nearest(stretched, stretched, 4)[1][:, -1] > 8 * cell
+    strays = nearest(stretched, stretched, 4, nearest_by_kd_tree)[1][:, -1] > 8 * cell
     return strays & ~strays.all()
 
 
@@ -114,7 +121,7 @@ def _planes(
     ground: Float64[np.ndarray, "ground 3"], at: Float64[np.ndarray, "cells 3"]
 ) -> tuple[Float32[np.ndarray, " cells"], Float32[np.ndarray, "cells 2"]]:
     """Each point's height above a plane through the nearest ground points, and that plane's slope."""
-    near = nearest(ground[:, :2], at[:, :2], PLANE_POINTS)[0].T
+    near = nearest(ground[:, :2], at[:, :2], PLANE_POINTS, nearest_by_kd_tree)[0].T
     x, y, z = ((ground[:, axis][near] - at[:, axis]).astype(np.float32) for axis in range(3))
     gap = x * x + y * y
     weight = 1 / (gap + 0.2 * gap[-1] + 1e-6)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float32, Float64, Int
 
-from snapjax.geometry.neighbours import nearest
+from snapjax.geometry.neighbours import Search, nearest
 from snapjax.geometry.voxels import Cells, grid_cells
 
 MEMBERS = 16
@@ -35,11 +35,13 @@ class Snapshots:
     """How many members are in range."""
 
     @staticmethod
-    def around(centres: np.ndarray, voxels: np.ndarray, size: float) -> "Snapshots":
-        members, distances = nearest(voxels, centres, min(MEMBERS, len(voxels)))
+    def around(centres: np.ndarray, voxels: np.ndarray, size: float, search: Search) -> "Snapshots":
+        members, distances = nearest(voxels, centres, min(MEMBERS, len(voxels)), search)
         counts = np.maximum((distances < RADIUS * size).sum(axis=1, dtype=np.int32), 1)
-        members = np.pad(members, ((0, 0), (0, MEMBERS - members.shape[1])))
-        members = np.where(np.arange(MEMBERS) < counts[:, None], members, members[:, :1])
+        if len(voxels) < MEMBERS:
+            members = np.pad(members, ((0, 0), (0, MEMBERS - len(voxels))))
+        short = np.flatnonzero(counts < MEMBERS)
+        members[short] = np.where(np.arange(MEMBERS) < counts[short, None], members[short], members[short, :1])
         return Snapshots(centres, voxels, size, members, counts)
 
     def offsets(self, rows: Int[np.ndarray, " rows"] | slice) -> Float32[np.ndarray, "rows members 3"]:
@@ -51,26 +53,14 @@ class Snapshots:
 
 @dataclass(frozen=True)
 class Level:
-    """One voxel size, with a snapshot around each voxel."""
+    """The voxels of one size. The first level's are the anchors."""
 
-    snapshots: Snapshots
+    voxels: Float64[np.ndarray, "voxels 3"]
+    size: float
+    """The unit of its snapshots, in metres."""
     cells: Cells
     """Groups the voxels of the level below, or for the first level the points."""
     of_anchor: Int[np.ndarray, " anchors"]
-
-
-@dataclass(frozen=True)
-class Pyramid:
-    levels: list[Level]
-    """The first level's voxels are the anchors."""
-    detail: Snapshots
-    """Around each anchor, the scan at its own spacing."""
-
-    def nearest_points(self, xyz: Float64[np.ndarray, "points 3"]) -> Int[np.ndarray, " anchors"]:
-        """The row of the point that stands for each anchor."""
-        first = self.levels[0]
-        gaps = xyz - first.snapshots.centres.take(first.cells.owner, axis=0)
-        return first.cells.least(np.einsum("ij,ij->i", gaps, gaps).round(9), xyz)
 
 
 def voxel_sizes(spacing: float) -> list[float]:
@@ -85,11 +75,8 @@ def thin(xyz: Float64[np.ndarray, "points 3"], spacing: float) -> Float64[np.nda
 
 
 def build_pyramid(
-    xyz: Float64[np.ndarray, "points 3"],
-    heights: Float32[np.ndarray, " points"],
-    thinned: Float64[np.ndarray, "voxels 3"],
-    spacing: float,
-) -> Pyramid:
+    xyz: Float64[np.ndarray, "points 3"], heights: Float32[np.ndarray, " points"], spacing: float
+) -> list[Level]:
     """All grids have a corner at the origin. Anchors lie in layers that follow the ground."""
     levels: list[Level] = []
     voxels = xyz
@@ -97,5 +84,12 @@ def build_pyramid(
         cells = grid_cells(voxels if levels else np.column_stack([xyz[:, :2], heights - GROUND_NOISE]), size)
         voxels = cells.mean(voxels)
         of_anchor = cells.owner[levels[-1].of_anchor] if levels else np.arange(len(cells), dtype=np.int32)
-        levels.append(Level(Snapshots.around(voxels, voxels, max(size, spacing / 1.5)), cells, of_anchor))
-    return Pyramid(levels, Snapshots.around(levels[0].snapshots.centres, thinned, 1.5 * spacing))
+        levels.append(Level(voxels, max(size, spacing / 1.5), cells, of_anchor))
+    return levels
+
+
+def central_points(xyz: Float64[np.ndarray, "points 3"], anchors: Level) -> Int[np.ndarray, " anchors"]:
+    """The row of the point that stands for each anchor."""
+    gaps = anchors.voxels.take(anchors.cells.owner, axis=0)
+    gaps -= xyz
+    return anchors.cells.least(np.einsum("ij,ij->i", gaps, gaps).round(9), xyz)

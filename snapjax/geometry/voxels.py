@@ -50,11 +50,13 @@ class Cells:
 def grid_cells(positions: Float[np.ndarray, "points axes"], size: ArrayLike, origin: ArrayLike = 0.0) -> Cells:
     """Group positions by the cells of a grid with a corner at `origin`. `size` may differ by axis."""
     count, axes = positions.shape
-    key, span = np.zeros(count, np.int64), 1
+    key, span, scaled = np.zeros(count, np.int64), 1, np.empty(count)
     for column, side, corner in zip(
         positions.T, np.broadcast_to(size, axes), np.broadcast_to(origin, axes), strict=True
     ):
-        index = np.floor((column - corner) / side).astype(np.int64)
+        np.subtract(column, corner, out=scaled)
+        scaled /= side
+        index = np.floor(scaled, out=scaled).astype(np.int64)
         index -= index.min()
         width = int(index.max()) + 1
         if span * width >= 2**62:  # strays far away: ranks keep the order and always fit
@@ -65,25 +67,31 @@ def grid_cells(positions: Float[np.ndarray, "points axes"], size: ArrayLike, ori
         span *= width
     row_bits = count.bit_length()
     if span << row_bits < 2**63:  # sorting values is several times faster than sorting indices
-        key = np.sort(key << row_bits | np.arange(count))
-        order, key = key & ((1 << row_bits) - 1), key >> row_bits
+        key <<= row_bits
+        key |= np.arange(count)
+        key.sort()
+        order = key & ((1 << row_bits) - 1)
+        key >>= row_bits
     else:
         order = np.argsort(key)
         key = key[order]
-    first = np.diff(key, prepend=-1) != 0
+    first = np.append(True, key[1:] != key[:-1])
     owner = np.empty(count, np.int32)
     owner[order] = np.cumsum(first, dtype=np.int32) - 1
     return Cells(owner, order, np.flatnonzero(first))
 
 
 def averaging(
-    neighbours: Int[np.ndarray, "voxels k"], weights: Float[np.ndarray, "voxels k"] | None = None
+    neighbours: Int[np.ndarray, "voxels k"], weights: Float[np.ndarray, "voxels k"] | None = None, among: int = 0
 ) -> sparse.csr_array:
-    """The matrix that takes each voxel's mean over its neighbours, equally unless `weights` are given."""
+    """The matrix that takes each voxel's mean over its neighbours, equally unless `weights` are given.
+
+    The neighbours are these same voxels, unless they are `among` some other number.
+    """
     count, k = neighbours.shape
     shares = np.full(count * k, 1 / k, np.float32) if weights is None else weights.ravel()
     starts = np.arange(0, count * k + 1, k, dtype=np.int32)
-    return sparse.csr_array((shares, neighbours.ravel(), starts), shape=(count, count))
+    return sparse.csr_array((shares, neighbours.ravel(), starts), shape=(count, among or count))
 
 
 def point_spacing(xyz: Float64[np.ndarray, "points 3"]) -> float:

@@ -42,7 +42,8 @@ class Sample(NamedTuple):
     @staticmethod
     def draw(embedding: Embedding, anchors: Int[np.ndarray, " rows"], weights: np.ndarray, count: int) -> "Sample":
         turn = -np.log(chance(embedding.anchors[anchors])) / weights
-        first = np.argsort(turn)[:count]
+        first = np.argpartition(turn, count)[:count] if count < len(turn) else np.arange(len(turn))
+        first = first[np.argsort(turn[first])]
         return Sample(
             embedding.anchors[anchors[first]], embedding.features[anchors[first]], weights[first], turn[first]
         )

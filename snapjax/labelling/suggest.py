@@ -27,6 +27,11 @@ SAME_SPOT = 1.0
 RARITY = 0.5
 
 
+def check_count(count: int) -> None:
+    if not 1 <= count <= MOST_PLACES:
+        raise SnapjaxError(f"Ask for between 1 and {MOST_PLACES:,} places at a time, not {count:,}.")
+
+
 def suggest(
     pieces: Iterable[tuple[Embedding, Bool[np.ndarray, " anchors"] | None]],
     head: Head | None,
@@ -34,8 +39,6 @@ def suggest(
     count: int,
 ) -> Float64[np.ndarray, "count 3"]:
     """Up to `count` points of the survey, the most useful first, and none at a place that was `asked` before."""
-    if not 1 <= count <= MOST_PLACES:
-        raise SnapjaxError(f"Ask for between 1 and {MOST_PLACES:,} places at a time, not {count:,}.")
     candidates, known = None, []
     for embedding, core in pieces:
         spent = _anchors_at(embedding, asked)

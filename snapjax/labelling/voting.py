@@ -2,10 +2,12 @@
 
 import numpy as np
 from jaxtyping import Float32, Int
+from threadpoolctl import threadpool_limits
 
+from snapjax.geometry.threads import stream_in_threads
 from snapjax.geometry.voxels import averaging
 from snapjax.labelling.head import Head
-from snapjax.points import Embedding, Margin
+from snapjax.points import Batches, Embedding, Margin, join_rows
 
 ROUNDS = 4
 BATCH = 2048
@@ -13,14 +15,26 @@ BATCH = 2048
 
 def classify(head: Head, embedding: Embedding) -> tuple[Int[np.ndarray, " anchors"], Float32[np.ndarray, " anchors"]]:
     """Each anchor's class code, and the probability that it is right."""
-    chances = probabilities(head, embedding)
-    best = chances.argmax(axis=1)
-    return head.codes[best], np.take_along_axis(chances, best[:, None], axis=1)[:, 0]
+    return winners(head, probabilities(head, embedding))
 
 
 def probabilities(head: Head, embedding: Embedding) -> Float32[np.ndarray, "anchors classes"]:
-    batches = (embedding.features[start : start + BATCH] for start in range(0, len(embedding.anchors), BATCH))
-    return smooth(np.concatenate([head.votes(batch) for batch in batches]), embedding)
+    return smooth(votes(head, [embedding.features], len(embedding.features)), embedding)
+
+
+def votes(head: Head, batches: Batches, count: int) -> Float32[np.ndarray, "count classes"]:
+    """Each row's own vote. As a `Gather`, it takes features as they are made, and keeps none."""
+    in_cache = (batch[start : start + BATCH] for batch in batches for start in range(0, len(batch), BATCH))
+    # The products are small, so BLAS's own threads would mostly spin.
+    with threadpool_limits(1, "blas"):
+        return join_rows(stream_in_threads(head.votes, in_cache), count)
+
+
+def winners(
+    head: Head, chances: Float32[np.ndarray, "anchors classes"]
+) -> tuple[Int[np.ndarray, " anchors"], Float32[np.ndarray, " anchors"]]:
+    best = chances.argmax(axis=1)
+    return head.codes[best], np.take_along_axis(chances, best[:, None], axis=1)[:, 0]
 
 
 def smooth(own: Float32[np.ndarray, "anchors classes"], embedding: Embedding) -> Float32[np.ndarray, "anchors classes"]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import flax.linen as nn
@@ -13,11 +13,9 @@ from jaxtyping import Float32
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.snapshots import in_turns, sample_snapshots, snapshots_at, unit_sphere
 from snapjax.geometry.voxels import grid_cells
-from snapjax.points import Embedding, Margin, Points, Reach
+from snapjax.points import Embedding, Gather, Margin, Points, Reach, join_rows
 from snapjax.presets.base import Learned, Scales, Variables
 from snapjax.presets.paper_settings import PaperSettings
-from snapjax.presets.scene import SceneMethod
-from snapjax.presets.scene_settings import SceneSettings
 from snapjax.progress import Progress, silent
 from snapjax.training.paper_encoder import Encoder, dgcnn
 
@@ -33,7 +31,7 @@ class PaperMethod:
         self.settings, self.encoder = settings, encoder
 
     def measure(self, samples: Sequence[Points]) -> Scales:
-        return SceneMethod(SceneSettings(xyz_only=True)).measure(samples)
+        return Scales.of(samples)
 
     def learn(
         self,
@@ -80,22 +78,26 @@ class PaperMethod:
         variables: Variables,
         progress: Progress = silent,
         margin: Margin | None = None,
+        gather: Gather = join_rows,
     ) -> Embedding:
         settings, xyz, radius = self.settings, points.xyz, self._radius(scales)
         cells = grid_cells(xyz, settings.stride * radius, scales.origin)
         anchors = xyz[cells.least(np.linalg.norm(xyz - cells.mean(xyz)[cells.owner], axis=1).round(6), xyz)]
         used, anchor_index = np.unique(cells.owner[: margin.start if margin else None], return_inverse=True)
         anchors, encoder = anchors[used], Encoder(self.encoder or dgcnn(settings), variables["encoder"])
-        features, done = np.empty((len(anchors), len(variables["centre"])), np.float32), 0
-        for some in in_turns(anchors, settings.spread * settings.points):
 
-            def report(stage: str, encoded: int, _: int, before: int = done) -> None:
-                progress(stage, before + encoded, len(anchors))
+        def batches() -> Iterator[Float32[np.ndarray, "some width"]]:
+            done = 0
+            for some in in_turns(anchors, settings.spread * settings.points):
 
-            rows = snapshots_at(xyz, some, settings.points, settings.spread, WIDEST * radius)
-            encoded = encoder(unit_sphere(xyz[rows]), report)
-            features[done : done + len(some)] = (encoded - variables["centre"]) / variables["spread"]
-            done += len(some)
+                def report(stage: str, encoded: int, _: int, before: int = done) -> None:
+                    progress(stage, before + encoded, len(anchors))
+
+                rows = snapshots_at(xyz, some, settings.points, settings.spread, WIDEST * radius)
+                yield (encoder(unit_sphere(xyz[rows]), report) - variables["centre"]) / variables["spread"]
+                done += len(some)
+
+        features = gather(batches(), len(anchors))
         # Snapshots overlap so much that votes need no smoothing: each anchor is its own only neighbour.
         return Embedding(anchors, features, anchor_index, np.arange(len(anchors), dtype=np.int32)[:, None])
 

@@ -1,13 +1,12 @@
 """A plot's points with enough of their surroundings to get the labels that the whole survey would give them."""
 
-import ctypes
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Int
 
+from snapjax import heap
 from snapjax.points import Embedding, Margin, Points, Reach
 from snapjax.survey import layout
 from snapjax.survey.boxes import EVERYWHERE, Box
@@ -71,7 +70,7 @@ def sampled_plots(survey: Survey, reach: Reach, places: np.ndarray) -> list[Plot
 
 def load_piece(survey: Survey, plot: Plot, reach: Reach) -> Piece:
     if not survey.fits_in_memory:
-        _return_freed_memory()
+        heap.return_freed_memory()
     found = [(tile, batch) for tile, batch in survey.within(plot.tiles, plot.box) if len(batch)]
     sources = [(tile, batch.rows) for tile, batch in found]
     classes = np.concatenate([batch.classes for _, batch in found])
@@ -81,12 +80,6 @@ def load_piece(survey: Survey, plot: Plot, reach: Reach) -> Piece:
         return Piece(points, sources, classes, None)
     near, far = _surroundings(survey, plot, reach, points.xyz)
     return Piece(Points.join([points, *near]), sources, classes, Margin(len(points), far))
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps the gaps that earlier pieces left in its heap, and over dozens of pieces they add up."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.malloc_trim(0)
 
 
 def _surroundings(survey: Survey, plot: Plot, reach: Reach, own: np.ndarray) -> tuple[list[Points], np.ndarray]:

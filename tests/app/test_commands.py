@@ -11,6 +11,7 @@ import laspy
 import numpy as np
 import pytest
 
+from snapjax.app.cli import main
 from snapjax.app.cli.terminal import Lines
 
 
@@ -178,3 +179,9 @@ def test_a_log_gets_the_time_left_of_a_resumed_stage(capsys):
     for done in (30, 40, 60, 61, 100):
         lines("contrast", done, 100)
     assert capsys.readouterr().err == "contrast: 60%, 1:00 left\n"
+
+
+@pytest.mark.parametrize("chosen", [[], ["--device", "cpu"]])
+def test_a_run_names_its_device_once(capsys, chosen):
+    assert main([*CLASSIFY, *chosen]) == 0
+    assert capsys.readouterr().err.count("Device: ") == 1

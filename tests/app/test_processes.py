@@ -119,3 +119,15 @@ def test_a_cluster_that_loses_a_worker_writes_what_one_machine_does(street_files
     assert len(local) == 4
     assert spread == local
     assert "up to date: 4" in command(*words, "--out", "spread")
+
+
+def test_a_model_loads_and_a_scan_is_laid_out_before_jax_is_imported(street_files, process_env):
+    script = """
+import sys, snapjax, snapjax.app.cli.commands, snapjax.app.cli.device, snapjax.classifying
+from snapjax.presets.scene_layout import lay_out
+extractor = snapjax.load("model").extractor
+(points,) = extractor.accept("scan.laz").samples(1, 10**6)
+assert extractor.reach and lay_out(points, extractor.scales, extractor.learned.variables.get("quantiles", {})).levels
+assert "jax" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], env=process_env, cwd=street_files, check=True)

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from snapjax.geometry import boxes, neighbours
-from snapjax.geometry.neighbours import device_search, nearest, nearest_on_device, neighbourhoods
+from snapjax.geometry import boxes, device_search
+from snapjax.geometry.device_search import nearest_by_boxes, search_batch
+from snapjax.geometry.neighbours import nearest, neighbourhoods
 
 MAP_OFFSET = np.array([650_000.0, 6_860_000.0, 100.0])
 rng = np.random.default_rng(0)
@@ -35,15 +36,15 @@ def assert_nearest(points, queries, rows, tolerance):
 
 @pytest.fixture
 def small_device(monkeypatch):
-    monkeypatch.setattr(neighbours, "DEVICE_CAPACITY", 2**13)
-    monkeypatch.setattr(neighbours, "DEVICE_CANDIDATES", 2**16)
+    monkeypatch.setattr(device_search, "DEVICE_CAPACITY", 2**13)
+    monkeypatch.setattr(device_search, "DEVICE_CANDIDATES", 2**16)
 
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_every_route_agrees_with_scipy(scene, small_device):
     points = SCENES[scene]
     queries = queries_for(points)
-    for search, tolerance in ((nearest, 1e-9), (nearest_on_device, 1e-5)):
+    for search, tolerance in ((nearest, 1e-9), (nearest_by_boxes, 1e-5)):
         rows, distances = search(points, queries, 16)
         expected = assert_nearest(points, queries, rows, tolerance)
         np.testing.assert_allclose(distances, expected, rtol=tolerance, atol=tolerance)
@@ -65,14 +66,14 @@ def test_too_few_points_are_repeated_evenly():
 
 def test_no_queries_give_no_rows(small_device):
     none = BLOB[:0]
-    assert nearest(BLOB, none, 4)[0].shape == nearest_on_device(BLOB, none, 4)[0].shape == (0, 4)
+    assert nearest(BLOB, none, 4)[0].shape == nearest_by_boxes(BLOB, none, 4)[0].shape == (0, 4)
     assert neighbourhoods(BLOB, none, 4).shape == (0, 4)
 
 
 def test_scenes_of_different_sizes_share_compiled_programs(small_device, caplog):
-    nearest_on_device(BLOB[:500], BLOB[:10], 8)
+    nearest_by_boxes(BLOB[:500], BLOB[:10], 8)
     with jax.log_compiles():
-        nearest_on_device(BLOB[:200], BLOB[:150], 8)
+        nearest_by_boxes(BLOB[:200], BLOB[:150], 8)
     assert "Compiling" not in caplog.text
 
 
@@ -81,10 +82,10 @@ def test_the_jitted_search_of_a_million_points_is_exact_in_bounded_memory(monkey
     points = rng.random((1_000_000, 3)) * [200, 200, 5] + MAP_OFFSET
     queries = points[:2000]
     with monkeypatch.context() as patch:
-        patch.setattr(neighbours, "DEVICE_CANDIDATES", 2**19)  # A CPU is slow to search a full batch's padding.
-        assert_nearest(points, queries, nearest_on_device(points, queries, 16)[0], 1e-4)
+        patch.setattr(device_search, "DEVICE_CANDIDATES", 2**19)  # A CPU is slow to search a full batch's padding.
+        assert_nearest(points, queries, nearest_by_boxes(points, queries, 16)[0], 1e-4)
 
-    tree = boxes.build(BLOB.astype(np.float32), np.arange(len(BLOB)), neighbours.DEVICE_CAPACITY)
+    tree = boxes.build(BLOB.astype(np.float32), np.arange(len(BLOB)), device_search.DEVICE_CAPACITY)
     for beam in (13, 1664):
-        batch = np.zeros((neighbours.DEVICE_CANDIDATES // (beam * boxes.LEAF), 3), np.float32)
-        assert device_search.lower(tree, batch, 16, beam).compile().memory_analysis().temp_size_in_bytes < 2**29
+        batch = np.zeros((device_search.DEVICE_CANDIDATES // (beam * boxes.LEAF), 3), np.float32)
+        assert search_batch.lower(tree, batch, 16, beam).compile().memory_analysis().temp_size_in_bytes < 2**29

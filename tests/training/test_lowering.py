@@ -9,7 +9,7 @@ import pytest
 
 from snapjax.datasets.street import simulated_street
 from snapjax.geometry import boxes
-from snapjax.geometry.neighbours import device_search
+from snapjax.geometry.device_search import search_batch
 from snapjax.nn import DGCNN
 from snapjax.presets import PRESETS, method_for
 from snapjax.training import loop
@@ -31,7 +31,7 @@ def assert_lowers(function, *arguments):
 def test_the_search_for_snapshots_lowers():
     points = np.random.default_rng(0).random((5000, 3), np.float32)
     tree = boxes.build(points, boxes.z_order(points), len(points))
-    assert_lowers(partial(device_search, k=1024, beam=88), tree, points[:64])
+    assert_lowers(partial(search_batch, k=1024, beam=88), tree, points[:64])
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -24,8 +24,7 @@ log = logging.getLogger(__name__)
 def demo(given: Namespace, progress: Progress) -> None:
     from snapjax.app.demo import run
 
-    with _device(given):
-        print(run(given.folder, progress))
+    print(run(given.folder, progress))
 
 
 def info(given: Namespace, progress: Progress) -> None:
@@ -141,21 +140,11 @@ def _options(given: Namespace) -> ReadOptions:
 
 
 @contextmanager
-def _device(given: Namespace) -> Iterator[None]:
-    from snapjax.devices import describe_devices, use_device
-
-    with use_device(given.device):
-        log.info("Device: %s", describe_devices())
-        yield
-
-
-@contextmanager
 def _survey(given: Namespace) -> Iterator[Survey]:
-    """The scans, on the chosen device. Bad tiles do not end the work, but once it is done they fail the command."""
+    """Bad tiles do not end the work, but once it is done they fail the command."""
     piece_points = PIECE_POINTS if given.piece_points is None else given.piece_points
     survey = Survey(given.scans, _options(given), piece_points=piece_points, skip_bad=True)
-    with _device(given):
-        yield survey
+    yield survey
     _name_failures(survey.failures, len(survey.paths))
 
 
