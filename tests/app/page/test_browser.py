@@ -152,6 +152,22 @@ def test_label_a_scan_from_nothing(page, label, yard, tmp_path):
     assert all(address.startswith(server.address) for address in addresses)
 
 
+def test_a_shortcut_that_lands_in_the_name_field_still_chooses_its_class(page, label, yard, tmp_path):
+    clicks = tmp_path / "clicks.csv"
+    page.goto(label(yard, "--model", tmp_path / "model", "--labels", clicks, "--steps", 0).address)
+    settle(page, 0)
+    view = TopView(page)
+    for name in ("ground", "car"):
+        page.fill("#name", name)
+        page.press("#name", "Enter")
+    expect(page.locator("#brush")).to_have_text("car")
+    page.keyboard.press("1")
+    page.mouse.click(*view.pixel(*PLACES["ground"][0]))
+    settle(page, 1)
+    assert rows_of(clicks)[0]["class"] == "ground"
+    expect(page.locator("#name")).to_have_value("")
+
+
 def test_a_class_is_renamed_with_its_clicks(page, label, yard, tmp_path):
     clicks = tmp_path / "clicks.csv"
     server = label(yard, "--model", tmp_path / "model", "--labels", clicks, "--steps", 0)

@@ -224,7 +224,15 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   action();
 });
-$("view").addEventListener("pointerdown", () => $("name").blur());
+$("view").addEventListener("pointerdown", () => {
+  // A shortcut that was pressed on the way to the scan has landed in the field.
+  const typed = $("name").value;
+  if (typed.length === 1 && state.classes[CLASS_KEYS.indexOf(typed)]) {
+    $("name").value = "";
+    keys[typed]();
+  }
+  $("name").blur();
+});
 
 $("new-class").onsubmit = (event) => {
   event.preventDefault();
