@@ -6,7 +6,7 @@ import pytest
 from experiments.few_clicks.trials import Snapjax, score
 from snapjax.datasets.street import simulated_street
 from snapjax.points import Points
-from snapjax.presets import scene as scene_preset
+from snapjax.presets import scene_features
 from snapjax.presets.scene import SceneMethod
 from snapjax.presets.scene_settings import SceneSettings
 
@@ -61,7 +61,7 @@ def test_features_depend_on_neither_batch_mates_nor_padding(learned, small_stree
     with_far_copy = Points.join(
         [Points(small_street.points.xyz - [3000, 0, 0], small_street.points.channels), small_street.points]
     )
-    monkeypatch.setattr(scene_preset, "BATCH", 1000)
+    monkeypatch.setattr(scene_features, "BATCH", 1000)
     np.testing.assert_allclose(point_features(learned, with_far_copy)[len(expected) :], expected, atol=1e-3)
 
 
