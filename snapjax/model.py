@@ -81,7 +81,7 @@ class Model:
         self, scans: Scans, count: int = 30, labels: AnyLabels | None = None, *, progress: Progress = silent
     ) -> np.ndarray:
         """The points most worth labelling next, in the scans' own coordinates. `labels` are fitted for this alone."""
-        check_count(count)
+        check_count(count)  # before the long work
         survey = self.extractor.accept(scans, progress)
         head, clicks = self.head, self.clicks
         if labels is not None:

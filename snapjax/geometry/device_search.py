@@ -15,6 +15,9 @@ DEVICE_CANDIDATES = 2**23
 DEVICE_CAPACITY = 2**22
 """Scenes are padded to this many points, or a power of two above, so that they share compiled programs."""
 
+_ONE_AT_A_TIME = Lock()
+"""Searches run side by side and unpack their answers so, but the device has memory for one batch."""
+
 
 def nearest_by_boxes(
     points: Float[np.ndarray, "points dims"], queries: Float[np.ndarray, "queries dims"], k: int
@@ -25,11 +28,10 @@ def nearest_by_boxes(
     order = boxes.z_order(points)
     tree = jax.device_put(boxes.build(points, order, max(DEVICE_CAPACITY, 2 ** (len(points) - 1).bit_length())))
     rows, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
-    one_at_a_time = Lock()  # Threads unpack answers side by side, but the device has memory for one batch.
 
     def answer(asked: np.ndarray, beam: int) -> np.ndarray:
         padded = queries[np.resize(asked, boxes.batch_size(DEVICE_CANDIDATES, beam))]
-        with one_at_a_time:
+        with _ONE_AT_A_TIME:
             found = jax.device_get(search_batch(tree, padded, k, beam))
         places, squared, proven = (array[: len(asked)] for array in found)
         rows[asked], distances[asked] = order.take(places, mode="clip"), np.sqrt(squared)

@@ -39,6 +39,7 @@ def suggest(
     count: int,
 ) -> Float64[np.ndarray, "count 3"]:
     """Up to `count` points of the survey, the most useful first, and none at a place that was `asked` before."""
+    check_count(count)
     candidates, known = None, []
     for embedding, core in pieces:
         spent = _anchors_at(embedding, asked)

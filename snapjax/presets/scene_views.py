@@ -63,7 +63,7 @@ def view_scene(layout: Layout) -> SceneViews:
     firsts = np.cumsum([0, *(len(level.voxels) for level in levels)], dtype=np.int32)
     table = np.empty((firsts[-1], 2 * SHAPE_WIDTH + 1 + layout.readings.shape[1]), np.float32)
     tables = np.split(table, firsts[1:-1])
-    # JAX is called from this thread alone: it holds the choice of device, and hosts must keep in step.
+    # Shapes are computed from this thread alone: it holds the choice of device, and hosts must keep in step.
     with ThreadPoolExecutor(2) as aside:
         searched = [
             aside.submit(Snapshots.around, anchors.voxels, layout.thinned, 1.5 * layout.spacing, search),

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 from snapjax.errors import SnapjaxError
 from snapjax.labelling import voting
 from snapjax.labelling.head import Examples, fit_head
-from snapjax.labelling.suggest import check_count, suggest
+from snapjax.labelling.suggest import suggest
 from tests.labelling.blobs import CODES, blobs, clicks
 
 NOWHERE = np.zeros((0, 3))
@@ -46,4 +46,4 @@ def test_a_margin_is_not_asked_about_and_the_count_has_a_limit():
     embedding, _ = blobs()
     assert (suggest([(embedding, embedding.anchors[:, 0] < 300)], None, NOWHERE, 30)[:, 0] < 300).all()
     with pytest.raises(SnapjaxError, match="between 1 and"):
-        check_count(10**6)
+        suggest([(embedding, None)], None, NOWHERE, 10**6)
