@@ -13,6 +13,7 @@ Table = dict[str, np.ndarray]
 """A run of a file's rows: one column for each field, under the file's own names."""
 
 AXES = ("x", "y", "z")
+HEIGHT = "HeightAboveGround"
 
 # In order of preference: a file with both `z` and `height` has its position in `z`.
 _SPELLINGS = {
@@ -30,6 +31,7 @@ _SPELLINGS = {
         "classe", "klasse",
     ),
     "confidence": ("classconfidence", "confidence"),
+    "height_above_ground": ("heightaboveground",),
     "withheld": ("withheld",),
 }  # fmt: skip
 

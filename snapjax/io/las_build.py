@@ -5,7 +5,7 @@ from typing import BinaryIO
 import numpy as np
 
 from snapjax.io.column_range import ColumnRange, measure_columns
-from snapjax.io.fields import AXES, Table, confidence_name, plain, unique_names
+from snapjax.io.fields import AXES, HEIGHT, Table, confidence_name, plain, unique_names
 from snapjax.io.las_header import HEADER, WKT_FLAG, LasHeader
 from snapjax.io.las_records import FORMATS, SCAN_ANGLE_STEP, RecordLayout, Records, describe_extra
 from snapjax.io.las_write import Results, describe_confidence, wkt_vlr, write_las
@@ -20,13 +20,14 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
     fields = {name: dtype for name, dtype in scan.source.fields.items() if dtype.kind != "O"}
     ranges = measure_columns(scan.tables(), fields)
     replaced = [roles[role] for role in (*AXES, "class", "confidence") if role in roles]
-    attributes = {name: ranges[name] for name in fields if name not in replaced}
+    heights = {HEIGHT: np.dtype("<f4")} if len(results(0)) > 2 else {}
+    attributes = {name: ranges[name] for name in fields if name not in [*replaced, *heights]}
     standard = _standard_fields(attributes, roles)
     point_format = 8 if "nir" in standard else 7 if "red" in standard else 6
     extras = {
         name: column.narrowest(fields[name]) for name, column in attributes.items() if name not in standard.values()
     }
-    layout = _layout(point_format, extras)
+    layout = _layout(point_format, extras | heights)
     header = _header([ranges.get(roles.get(axis, ""), ColumnRange()) for axis in AXES], scan.count, scan.crs.wkt)
     scale, offset, lowest = header.values["scale"], header.values["offset"], header.values["max_min"][:, 1]
 
@@ -46,9 +47,9 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
                 records, name, np.round(table[source] / SCAN_ANGLE_STEP) if name == "scan_angle" else table[source]
             )
         layout.set(records, "withheld", layout.get(records, "withheld") | ~placed)
-        classes, confidence = results(len(xyz))
+        classes, confidence, *height = results(len(xyz))
         layout.set(records, "classification", classes)
-        for extra, values in zip(layout.extras, [*(table[name] for name in extras), confidence], strict=True):
+        for extra, values in zip(layout.extras, [*(table[name] for name in extras), *height, confidence], strict=True):
             layout.extra(records, extra)[:] = values
         header.values["by_return"] += np.bincount(layout.get(records, "return_number"), minlength=16)[1:].astype("u8")
         return records

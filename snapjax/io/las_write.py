@@ -11,13 +11,13 @@ import numpy as np
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.disk import reading
-from snapjax.io.fields import confidence_name
+from snapjax.io.fields import HEIGHT, confidence_name
 from snapjax.io.las import LasSource
 from snapjax.io.las_header import COMPRESSED, EXTRA_BYTES, GEO_KEYS, LASZIP, WKT, WKT_FLAG, LasHeader, Vlr
 from snapjax.io.las_records import FIRST_WIDE_FORMAT, FORMATS, SCAN_ANGLE_STEP, RecordLayout, describe_extra
 
-Results = Callable[[int], tuple[np.ndarray, np.ndarray]]
-"""Gives the class and the confidence of the next so many rows."""
+Results = Callable[[int], tuple[np.ndarray, ...]]
+"""Gives the class, the confidence and perhaps the height of the next so many rows."""
 
 _WIDER_FORMAT = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}
 _CONFIDENCE = np.dtype("<f4")
@@ -31,20 +31,28 @@ def copy_las(source: LasSource, file: BinaryIO, results: Results, highest_code: 
         _move_to_version_1_4(header, source)
     size = FORMATS[point_format].itemsize + old.size - old.standard.itemsize
     descriptors = old.descriptors
-    if "confidence" not in source.roles:
+    names = [source.roles.get("confidence"), *([HEIGHT] if len(results(0)) > 2 else [])]
+    missing = [name for name in names if name not in [extra.name for extra in old.extras]]
+    if missing:
         # Raw bytes go in sevens because laspy takes a larger length, which shares a field with flags, for a scale.
         for first in range(0, old.undescribed, 7):
             descriptors += describe_extra(f"ExtraBytes{first or ''}", np.dtype(f"V{min(7, old.undescribed - first)}"))
-        descriptors += describe_confidence(confidence_name(extra.name for extra in old.extras))
-        size += _CONFIDENCE.itemsize
+        size += _CONFIDENCE.itemsize * len(missing)
+    if None in missing:
+        names[0] = confidence_name(extra.name for extra in old.extras)
+        descriptors += describe_confidence(names[0])
+    if HEIGHT in missing:
+        descriptors += describe_extra(HEIGHT, _CONFIDENCE)
     new = RecordLayout(point_format, size, descriptors)
-    confidence = next((extra for extra in new.extras if extra.name == source.roles.get("confidence")), new.extras[-1])
+    targets = [next(extra for extra in new.extras if extra.name == name) for name in names]
 
     def classified() -> Iterator[np.ndarray]:
         with reading(source.path):  # or a failure would be laid at the output's door
             for records in source.records():
                 records = _convert(records, old, new)
-                classes, new.extra(records, confidence)[:] = results(len(records))
+                classes, *floats = results(len(records))
+                for target, values in zip(targets, floats, strict=True):
+                    new.extra(records, target)[:] = values
                 new.set(records, "classification", classes)
                 yield records
 

@@ -60,25 +60,29 @@ def write_classified(
     confidence: Float[np.ndarray, " rows"],
     progress: Progress = silent,
     before_rename: Callable[[Path], None] | None = None,
+    heights: Float[np.ndarray, " rows"] | None = None,
 ) -> None:
     """Write every row of `scan`, in order and with its attributes, with these classes and confidences.
 
+    `heights` above the ground, in metres and NaN where unknown, become `HeightAboveGround` in the scan's own unit.
     The scan is streamed, and the arrays may be memory-mapped. `out` appears only once it is complete.
     """
     out, total, done = Path(out), len(classes), 0
     codes = [int(classes.min()), int(classes.max())] if total else [0]
     check_output(out, scan, codes, overwrite=True)
     changed = SnapjaxError(f"{scan.path}: no longer has the {total:,} points that were classified")
-    if not scan.count == total == len(confidence):
+    if not scan.count == total == len(confidence) == (total if heights is None else len(heights)):
         raise changed
 
-    def results(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    def results(rows: int) -> tuple[np.ndarray, ...]:
         nonlocal done
         progress("writing", done, total)
         done += rows
         if done > total:
             raise changed
-        return np.asarray(classes[done - rows : done]), np.asarray(confidence[done - rows : done], np.float32)
+        part = slice(done - rows, done)
+        floats = [confidence[part], *([] if heights is None else [heights[part] / scan.frame.up])]
+        return np.asarray(classes[part]), *(np.asarray(values, np.float32) for values in floats)
 
     suffix = out.suffix.lower()
     with atomic_write(out, before_rename) as file:

@@ -7,7 +7,7 @@ import pyproj
 import pytest
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import atomic_write, check_output, open_scan, output_name, write_classified
+from snapjax.io import ReadOptions, atomic_write, check_output, open_scan, output_name, write_classified
 from tests.io.samples import CORNER, classify, make_las, read, text_file
 
 
@@ -188,3 +188,14 @@ def test_a_file_appears_only_when_whole_and_clears_up_after_a_killed_run(tmp_pat
     with atomic_write(out, lambda finished: seen.append((finished.read_bytes(), out.exists()))) as file:
         file.write(b"whole")
     assert (seen, list(tmp_path.iterdir())) == ([(b"whole", False)], [out])
+
+
+@pytest.mark.parametrize("suffix", [".laz", ".ply", ".csv"])
+@pytest.mark.parametrize("from_las", [True, False])
+def test_heights_are_written_in_the_scans_own_unit_and_replace_earlier_ones(tmp_path, from_las, suffix):
+    path = make_las(tmp_path / "in.las", count=2) if from_las else text_file(tmp_path, "1 2 3\n4 5 6\n")
+    for metres in (3.048, 6.096):
+        scan, path = open_scan(path, ReadOptions(z_units="ft")), tmp_path / f"{metres}{suffix}"
+        write_classified(scan, path, np.array([2, 5]), np.ones(2), heights=np.array([np.nan, metres], "f4"))
+        (heights,) = (values for name, values in table(path).items() if "HeightAboveGround" in name)
+        np.testing.assert_allclose(heights, [np.nan, metres / 0.3048], rtol=1e-6)
