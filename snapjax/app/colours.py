@@ -67,7 +67,7 @@ def by_class(classes: Int[np.ndarray, " points"], colours: dict[int, str]) -> Co
 
 
 HEIGHT = ("#30408f", "#2b83ba", "#4fbf9f", "#b5df6e", "#fde45c", "#f79646", "#e0443a")
-CONFIDENCE = ("#7a0177", "#d7263d", "#f58a3c", "#f7d774", "#d5dfe6")
+CONFIDENCE = ("#c21ea8", "#ff3045", "#ff8a2b", "#f7d774", "#b9c6d2")
 
 
 def by_value(values: Float[np.ndarray, " points"], ramp: tuple[str, ...]) -> Colours:

@@ -98,7 +98,7 @@ def test_the_report_scores_stands_alone_and_keeps_names_as_text(yard, tmp_path):
     assert "ground 4,000 4,600 87.0 100.0 87.0" in page.text
     assert f"{HOSTILE} 2,400 1,800 100.0 75.0 75.0" in page.text
     assert "mean IoU 81.0%" in page.text
-    assert f"{HOSTILE} 600 1,800" in page.text
+    assert f"{HOSTILE} 25 600 75 1,800" in page.text
     assert "contrast 12.3" in page.text
     assert "script" not in page.tags
     pictures = [re.fullmatch(r"data:image/\w+;base64,(.*)", address)[1] for address in page.addresses]
@@ -127,3 +127,24 @@ def test_the_picture_holds_each_class_colour(yard, tmp_path):
 
 def test_every_class_has_its_own_colour():
     assert len(set(colours.class_colours(dict.fromkeys(range(128), "tree")).values())) == 128
+
+
+@pytest.mark.parametrize("strays", [3, 100])
+def test_stray_heights_do_not_empty_the_side_view_of_a_street(strays):
+    random = np.random.default_rng(0)
+    street = random.uniform(0, [600, 20, 12], (20_000, 3))
+    strayed = np.vstack([street, random.uniform([0, 0, -140], [600, 20, 140], (strays, 3))])
+    side = draw_maps(Classified(strayed, np.full(len(strayed), 2)), {2: "#ffffff"})["side"].image
+    assert (side[..., 3] > 0).mean() > 0.25
+
+
+def test_the_maps_of_errors_and_confidence_stand_out_from_their_background(yard, tmp_path):
+    xyz, truth = yard
+    points = Classified(xyz, truth, np.ones(len(xyz)), truth)
+    write_report(tmp_path / "report.html", [points], title="", names={})
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<figure>") == page.count('<div class="dark">') == 5
+    assert "0.6 %" not in page
+    for name in ("errors", "confidence"):
+        image = draw_maps(points, {2: "#000000", 6: "#000000"})[name].image
+        assert np.median(image[image[..., 3] > 0, :3]) > 150

@@ -17,7 +17,7 @@ TURN, TILT = 24, 36
 CROWDED = 3
 """With more points than this to a pixel, the plan hides detail, and a close-up is added."""
 CLOSE_UP = 200_000
-RIGHT, WRONG, NO_TRUTH = "#d5dfe6", "#d7263d", "#f7ecc8"
+RIGHT, WRONG, NO_TRUTH = "#b9c6d2", "#ff3045", "#566173"
 
 
 @dataclass(frozen=True)
