@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from snapjax.errors import SnapjaxError
 
 if TYPE_CHECKING:
-    from snapjax.classifying import classify
-    from snapjax.evaluation import evaluate
-    from snapjax.inspection import info
     from snapjax.io import ReadOptions
+    from snapjax.jobs.classify import classify
+    from snapjax.jobs.evaluate import evaluate
+    from snapjax.jobs.info import info
     from snapjax.learning import learn
     from snapjax.model import Model, load
     from snapjax.points import Points
@@ -24,7 +24,8 @@ __all__ = [
 
 _HOMES = {
     "Model": "model", "Points": "points", "ReadOptions": "io", "Rules": "survey", "Survey": "survey",
-    "classify": "classifying", "evaluate": "evaluation", "info": "inspection", "learn": "learning", "load": "model",
+    "learn": "learning", "load": "model",
+    "classify": "jobs.classify", "evaluate": "jobs.evaluate", "info": "jobs.info",
 }  # fmt: skip
 
 

@@ -7,7 +7,7 @@ M_ARENA_MAX = -8
 
 
 def return_freed_memory() -> None:
-    """glibc keeps the gaps that earlier work left in its heap, and over dozens of pieces they add up."""
+    """glibc keeps the gaps that earlier work left in its heap, and over dozens of chunks they add up."""
     _call("malloc_trim", 0)
 
 

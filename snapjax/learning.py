@@ -2,17 +2,22 @@
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from snapjax import model_folder
 from snapjax.errors import SnapjaxError
-from snapjax.extractor import Extractor
-from snapjax.model import Model, load
-from snapjax.presets import PRESETS, method_for
+from snapjax.geometry.pyramid import Pyramid, build_pyramid
+from snapjax.methods import PRESETS, method_for
+from snapjax.methods.extractor import Extractor
+from snapjax.model import Model, load, load_unfitted
+from snapjax.points import Chunk
 from snapjax.progress import Progress, silent
+from snapjax.store import folder as model_folder
+from snapjax.store.contents import describe_encoder
 from snapjax.survey import Scans, Survey
 
 log = logging.getLogger(__name__)
@@ -34,14 +39,13 @@ def learn(
     """Learn features from the scans alone.
 
     With a `folder`, the model is saved there, and a run that was stopped carries on from its last checkpoint.
-    `start` is a model to fine-tune, whose preset, settings and scales are kept. `encoder` is your own Flax module.
+    `start` is a model to fine-tune, whose preset, settings and grid are kept. `encoder` is your own Flax module.
     `settings` are fields of the preset, such as `seed` and `steps`.
     """
     from snapjax.training.sharding import on_first_host
 
-    earlier = start if start is None or isinstance(start, Model) else load(start, encoder=encoder)
-    base = earlier.extractor if earlier else None
-    chosen, encoder = choose_settings(preset, settings, base), encoder or (base and base.encoder)
+    base = start if start is None or isinstance(start, Model) else load(start, encoder=encoder)
+    chosen, encoder = choose_settings(preset, settings, base), encoder or (base and base.extractor.encoder)
     folder = None if folder is None else Path(folder)
     if folder is not None and model_folder.is_finished(folder):
         raise SnapjaxError(f"{folder}: already holds a finished model, which is never replaced. Choose another folder")
@@ -51,26 +55,28 @@ def learn(
     if not survey.spacing:
         raise SnapjaxError(f"{survey.name}: has fewer than two distinct points, so there is nothing to learn from")
     method = method_for(chosen, encoder)
-    scales = base.scales if base else method.measure(samples)
+    grid = method.calibrate(samples, base.grid if base else None)
+
+    def pyramids() -> Iterator[Pyramid]:
+        for index, sample in enumerate(samples):
+            progress("snapshots", index, len(samples))
+            yield build_pyramid(Chunk(sample), grid)
+        progress("snapshots", len(samples), len(samples))
+
     if folder is not None:
         on_first_host(lambda: _claim(folder, _job(survey, chosen, encoder, base)))
     try:
-        learned = method.learn(
-            samples,
-            scales,
-            checkpoints=folder and folder / model_folder.CHECKPOINTS,
-            start=base.learned.variables if base else None,
-            progress=progress,
-        )
+        checkpoints, weights = folder and folder / model_folder.CHECKPOINTS, base.extractor.learned if base else None
+        learned = method.learn(pyramids(), [*map(len, samples)], weights, checkpoints, progress)
     except SnapjaxError:
         if folder is not None:
             model_folder.abandon(folder)
         raise
     names = {tile.digest: Path(tile.name).name for tile in survey.tiles}
-    extractor = Extractor(chosen, scales, learned, names, survey.frame.describe(), encoder)
+    model = Model(grid, Extractor(chosen, learned, encoder), names, survey.frame.describe())
     if folder is not None:
-        on_first_host(lambda: model_folder.finish(folder, extractor))
-    return Model(extractor)
+        on_first_host(lambda: model_folder.finish(folder, model))
+    return model
 
 
 def learn_beside(survey: Survey, out: Path, settings: Any, progress: Progress = silent) -> tuple[Model, Path]:
@@ -82,32 +88,34 @@ def learn_beside(survey: Survey, out: Path, settings: Any, progress: Progress = 
         if model_folder.is_free(folder) or model_folder.unfinished_job(folder) == job:
             break
         if model_folder.is_finished(folder):
-            extractor = model_folder.load_extractor(folder)
-            is_alike = extractor.settings == settings and extractor.units == survey.frame.describe()
-            if is_alike and not extractor.learned_from.keys().isdisjoint(job["scans"]):
+            model = load_unfitted(folder)
+            is_alike = model.extractor.settings == settings and model.units == survey.frame.describe()
+            if is_alike and not model.learned_from.keys().isdisjoint(job["scans"]):
                 log.info("Using the features that were learned earlier, in %s.", folder)
-                return Model(extractor), folder
+                with suppress(SnapjaxError):  # a damaged head is fitted anew
+                    model.head, model.clicks = model_folder.load_head(folder)
+                return model, folder
     return learn(survey, folder, preset=settings.name, progress=progress, **asdict(settings)), folder
 
 
-def choose_settings(preset: str | None, changes: dict[str, Any], base: Extractor | None = None) -> Any:
+def choose_settings(preset: str | None, changes: dict[str, Any], base: Model | None = None) -> Any:
     if preset is not None and preset not in PRESETS:
         raise SnapjaxError(f"'{preset}' is not a preset. Choose from {', '.join(PRESETS)}")
-    if base and preset not in (None, base.settings.name):
-        raise SnapjaxError(f"The model to start from has the preset {base.settings.name}, not {preset}")
-    defaults = base.settings if base else PRESETS[preset or "scene"]()
+    if base and preset not in (None, base.extractor.settings.name):
+        raise SnapjaxError(f"The model to start from has the preset {base.extractor.settings.name}, not {preset}")
+    defaults = base.extractor.settings if base else PRESETS[preset or "scene"]()
     known = [each.name for each in fields(defaults)]
     if unknown := [name for name in changes if name not in known]:
         raise SnapjaxError(f"The {defaults.name} preset has no setting {unknown[0]}. It has {', '.join(known)}")
     return replace(defaults, **changes)
 
 
-def _job(survey: Survey, settings: Any, encoder: Any = None, base: Extractor | None = None) -> dict[str, Any]:
+def _job(survey: Survey, settings: Any, encoder: Any = None, base: Model | None = None) -> dict[str, Any]:
     """All that decides what is learned, as it reads back from JSON."""
     job = {
         "scans": [tile.digest for tile in survey.tiles],
         "units or columns": [asdict(survey.frame), survey.options.columns],
-        "settings": [settings.name, asdict(settings), encoder and type(encoder).__name__, survey.piece_points],
+        "settings": [settings.name, asdict(settings), describe_encoder(encoder), survey.piece_points],
         "starting models": base and base.digest,
     }
     return json.loads(json.dumps(job))

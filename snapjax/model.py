@@ -1,39 +1,106 @@
-"""The pipeline: scan -> pieces -> learned features -> SVM -> votes -> a class for every point."""
+"""The pipeline, and the verbs that run it on a survey. docs/architecture.md defines the words."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 
-from snapjax import model_folder
 from snapjax.errors import SnapjaxError
-from snapjax.extractor import Extractor
+from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.io import ClassTable
-from snapjax.labelling import voting
 from snapjax.labelling.head import Examples, Head, fit_head
 from snapjax.labelling.suggest import check_count, suggest
-from snapjax.points import Embedding
-from snapjax.progress import Progress, silent
-from snapjax.survey import AnyLabels, Clicks, Prediction, Rules, Scans, Survey, place_labels
+from snapjax.labelling.voting import smooth, to_points, vote
+from snapjax.points import Chunk, Embedding, Margin, Points, Prediction
+from snapjax.progress import Progress, part_of, silent
+from snapjax.store import folder as model_folder
+from snapjax.store.contents import Contents
+from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey, place_labels
+from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, read_chunk, sampled_plans
 from snapjax.survey.features import Features, gather_features
-from snapjax.survey.layout import Block
+from snapjax.survey.layout import Block, ChunkPlan
 from snapjax.survey.matching import copies_of
-from snapjax.survey.pieces import Piece, blocks, plots, sampled_plots
 from snapjax.survey.results import Results
 from snapjax.survey.tiles import Tile
 
+SPARSEST = 4
+"""A scan whose spacing is more than this many times the model's is refused."""
+FEWEST_TO_JUDGE = 1000
+"""The spacing of fewer points than this says little."""
 
-@dataclass(eq=False)
-class Model:
+
+def pipeline(model: "Model", chunk: "Chunk | Stages", head: Head | None, progress: Progress = silent) -> "Stages":
+    """From a chunk's points to their classes. `learn` has made the model's grid and extractor, and `fit` the head.
+
+    Args:
+        chunk: The points. To try another head on them, pass what an earlier call returned.
+        head: With None, it stops at the features.
+    """
+    if isinstance(chunk, Chunk):
+        pyramid = build_pyramid(chunk, model.grid)  # ground, voxels, neighbours, shapes
+        embedding = model.extractor(pyramid, progress)  # the features that were learned on the scan
+    else:
+        pyramid, embedding = chunk.pyramid, chunk.embedding
+    if head is None:
+        return Stages(pyramid, embedding)
+    votes = vote(head, embedding)  # the SVMs
+    votes = smooth(votes, embedding)  # over like neighbours
+    return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid))
+
+
+class Stages(NamedTuple):
+    """What the pipeline made of one chunk."""
+
+    pyramid: Pyramid
+    embedding: Embedding
+    prediction: Prediction | None = None
+
+    @property
+    def predicted(self) -> Prediction:
+        assert self.prediction is not None, "the pipeline was given no head"
+        return self.prediction
+
+    def computed(self) -> "Stages":
+        """With the features in memory, for a caller that will try many heads."""
+        return self._replace(embedding=self.embedding.computed())
+
+    def only(self, rows: Int[np.ndarray, " kept"]) -> "Stages":
+        """As little as a head needs to classify some of the own points. An anchor stands in for lost neighbours."""
+        pyramid, embedding = self.pyramid, self.embedding
+        kept, first, index = np.unique(pyramid.anchor_index[rows], return_index=True, return_inverse=True)
+        number = np.full(len(embedding.anchors), -1, np.int32)
+        number[kept] = np.arange(len(kept))
+        neighbours = number[embedding.neighbours[kept]]
+        neighbours = np.where(neighbours < 0, number[kept, None], neighbours)
+        affinity = None if embedding.affinity is None else embedding.affinity[kept]
+        chunk = Chunk(pyramid.chunk.points[rows])
+        few = Pyramid(pyramid.grid, chunk, pyramid.xyz[rows], pyramid.heights[rows], [], first, index)
+        return Stages(few, Embedding(few.anchors, embedding.features[kept], index, neighbours, affinity))
+
+
+class _Memory:
+    """The stages of the last survey that was one chunk. They serve the next verb, and are not sent to workers."""
+
+    stages: Stages | None = None
+
+    def recall(self, chunk: Chunk) -> Stages | None:
+        if self.stages and not (_is_whole(chunk) and _equal(self.stages.pyramid.chunk.points, chunk.points)):
+            self.stages = None
+        return self.stages
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return _Memory, ()
+
+
+@dataclass(eq=False, repr=False)
+class Model(Contents):
     """Features learned from a scan and, once it is fitted, the SVM head that names them."""
 
-    extractor: Extractor
-    head: Head | None = None
-    clicks: Clicks | None = None
+    _memory: _Memory = field(default_factory=_Memory)
 
     def fit(
         self,
@@ -44,19 +111,26 @@ class Model:
         progress: Progress = silent,
     ) -> "Model":
         """Fit the head on labelled points of the scans. Nothing changes on disk until `save`."""
-        survey = self.extractor.accept(scans, progress)
+        survey = self.accept(scans, progress)
         clicks = place_labels(survey, labels, classes)
         places = survey.frame.to_metres(clicks.xyz)
-        pieces = self.extractor.embed(survey, sampled_plots(survey, self.extractor.reach, places), progress)
-        self.head, self.clicks = fit_head(_examples(pieces, places, clicks.codes)), clicks
+
+        def examples(chunk: Chunk, stages: Stages) -> Examples:
+            rows, found = copies_of(chunk.points.xyz[chunk.own], places)
+            found, first_copy = np.unique(found, return_index=True)
+            return Examples(stages.embedding, rows[first_copy], clicks.codes[found])
+
+        # Unlike a generator's loop, starmap lets go of each chunk before the next is made.
+        chunks = self.run(survey, sampled_plans(survey, self.margin, places), None, progress)
+        self.head, self.clicks = fit_head(starmap(examples, chunks)), clicks
         return self
 
     def predict(self, scans: Scans, rules: Rules | None = None, *, progress: Progress = silent) -> Prediction:
         """A class and a confidence for every row, file after file."""
         self.fitted()
-        survey = self.extractor.accept(scans, progress)
+        survey = self.accept(scans, progress)
         found: dict[Tile, Prediction] = {}
-        for block in blocks(survey, self.extractor.reach):
+        for block in plan_blocks(survey, self.margin):
             found |= self.predict_block(survey, block, rules or Rules(), progress).of
         classes, confidence = zip(*(found[tile] for tile in survey.tiles), strict=True)
         return Prediction(np.concatenate(classes), np.concatenate(confidence))
@@ -65,59 +139,107 @@ class Model:
         head, clicks = self.fitted()
         results = Results(block.tiles, rules, head.codes.tolist(), survey.piece_points)
         places = survey.frame.to_metres(clicks.xyz)
-        for piece, voted in self.extractor.embed(survey, block.plots, progress, partial(voting.votes, head)):
-            codes, confidence = voting.winners(head, voting.smooth(voted.features, voted))
-            anchors = voted.anchor_index[piece.own]
-            results.add(piece, Prediction(codes[anchors], confidence[anchors]), places, clicks.codes)
-            del piece, voted  # or they would still be in memory while the next are made
+        for chunk, stages in self.run(survey, block.plans, head, progress):
+            results.add(chunk, stages.predicted, places, clicks.codes)
+            del chunk, stages  # or they would still be in memory while the next are made
         return results
 
     def embed(self, scans: Scans, *, progress: Progress = silent) -> Features:
         """The learned features, for a classifier of your own."""
-        survey = self.extractor.accept(scans, progress)
-        return gather_features(survey, self.extractor.embed(survey, plots(survey, self.extractor.reach), progress))
+        survey = self.accept(scans, progress)
+        chunks = self.run(survey, plan_chunks(survey, self.margin), None, progress)
+        return gather_features(survey, starmap(lambda chunk, stages: (chunk, stages.embedding), chunks))
 
     def suggest(
         self, scans: Scans, count: int = 30, labels: AnyLabels | None = None, *, progress: Progress = silent
     ) -> np.ndarray:
         """The points most worth labelling next, in the scans' own coordinates. `labels` are fitted for this alone."""
         check_count(count)  # before the long work
-        survey = self.extractor.accept(scans, progress)
+        survey = self.accept(scans, progress)
         head, clicks = self.head, self.clicks
         if labels is not None:
             clicks = place_labels(survey, labels, to_fit=False)
-            head = Model(self.extractor).fit(survey, clicks, progress=progress).head if clicks.can_fit else None
+            head = self.unfitted().fit(survey, clicks, progress=progress).head if clicks.can_fit else None
         asked = survey.frame.to_metres(np.concatenate([clicks.xyz, clicks.blank])) if clicks else np.zeros((0, 3))
-        pieces = self.extractor.embed(survey, sampled_plots(survey, self.extractor.reach, asked[:0]), progress)
-        # Unlike a generator's loop, starmap lets go of each piece before the next is made.
-        cores = starmap(lambda piece, embedding: (embedding, piece.own_anchors(embedding)), pieces)
-        return survey.frame.to_file(suggest(cores, head, asked, count))
+        chunks = self.run(survey, sampled_plans(survey, self.margin, asked[:0]), None, progress)
+        return survey.frame.to_file(suggest(starmap(lambda _, stages: stages.embedding, chunks), head, asked, count))
 
     def save(self, folder: str | Path) -> None:
         """To a new folder, or to this model's own, where a head that is replaced is kept."""
-        model_folder.save_extractor(Path(folder), self.extractor)
-        if self.head is not None:
-            model_folder.save_head(Path(folder), self.extractor, *self.fitted())
+        model_folder.save(Path(folder), self)
 
-    def __repr__(self) -> str:
-        classes = f"classes {self.clicks.table.describe()}" if self.clicks else "not fitted"
-        return f"<Model: {self.extractor.settings}, spacing {self.extractor.scales.spacing:.2g} m, {classes}>"
+    def run(
+        self, survey: Survey, plans: Sequence[ChunkPlan], head: Head | None, progress: Progress = silent
+    ) -> Iterator[tuple[SurveyChunk, Stages]]:
+        """The pipeline on one chunk at a time."""
+        for index, plan in enumerate(plans):
+            chunk, report = read_chunk(survey, plan, self.margin), part_of(progress, "features", index, len(plans))
+            stages = pipeline(self, self._memory.recall(chunk) or chunk, head, report)
+            if head is None and _is_whole(chunk):
+                self._memory.stages = stages = stages.computed()
+            yield chunk, stages
+            del chunk, stages
+        progress("features", 1, 1)
+
+    @property
+    def margin(self) -> Margin:
+        return self.grid.margin(self.extractor.reach(self.grid))
+
+    def accept(self, scans: Scans, progress: Progress = silent) -> Survey:
+        """The scans as a survey, once they are known to suit this model."""
+        survey = Survey.of(scans)
+        survey.require(self._check_channels)
+        is_known = [tile.digest in self.learned_from for tile in survey.read(progress).tiles]
+        if survey.frame.describe() != self.units and any(is_known):
+            raise SnapjaxError(
+                f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
+                f"{self.units}. Give the same --units and --z-units"
+            )
+        if not all(is_known) and survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.grid.spacing:
+            raise SnapjaxError(
+                f"{survey.name}: is too sparse for this model. Its points are {survey.spacing:.2g} m apart, and the "
+                f"model learned from points {self.grid.spacing:.2g} m apart. Check the units, or learn from this scan"
+            )
+        return survey
 
     def fitted(self) -> tuple[Head, Clicks]:
         if self.head is None or self.clicks is None:
             raise SnapjaxError("The model has no classes yet. Fit it, or give labels")
         return self.head, self.clicks
 
+    def unfitted(self) -> "Model":
+        """A copy with no head, which shares this model's weights and what it remembers."""
+        return replace(self, head=None, clicks=None)
+
+    def __repr__(self) -> str:
+        classes = f"classes {self.clicks.table.describe()}" if self.clicks else "not fitted"
+        return f"<Model: {self.extractor.settings}, spacing {self.grid.spacing:.2g} m, {classes}>"
+
+    def _check_channels(self, tile: Tile) -> None:
+        if missing := [name for name in self.grid.channels if name not in tile.channels]:
+            raise SnapjaxError(
+                f"{tile.name}: has no {', '.join(missing)}, which this model reads. Learn a model from this scan"
+            )
+
 
 def load(folder: str | Path, *, encoder: Any = None) -> Model:
     """A saved model. One that was learned with your own Flax `encoder` needs it again."""
-    extractor = model_folder.load_extractor(Path(folder), encoder)
-    return Model(extractor, *model_folder.load_head(Path(folder), extractor))
+    model = load_unfitted(Path(folder), encoder)
+    model.head, model.clicks = model_folder.load_head(Path(folder))
+    return model
 
 
-def _examples(pieces: Iterable[tuple[Piece, Embedding]], places: np.ndarray, codes: np.ndarray) -> Iterator[Examples]:
-    for piece, embedding in pieces:
-        rows, clicks = copies_of(piece.points.xyz[piece.own], places)
-        clicks, first_copy = np.unique(clicks, return_index=True)
-        yield Examples(embedding, rows[first_copy], codes[clicks], piece.own_anchors(embedding))
-        del piece, embedding
+def load_unfitted(folder: Path, encoder: Any = None) -> Model:
+    return Model(**vars(model_folder.load_features(folder, encoder)))
+
+
+def _is_whole(chunk: Chunk) -> bool:
+    return not (chunk.margin or len(chunk.far))
+
+
+def _equal(one: Points, other: Points) -> bool:
+    return one is other or (
+        np.array_equal(one.xyz, other.xyz)
+        and one.channels.keys() == other.channels.keys()
+        and all(np.array_equal(values, other.channels[name]) for name, values in one.channels.items())
+    )

@@ -3,8 +3,9 @@
 Positions here are float64 metres with Z up, all finite. Units, CRS and file rows stay in `io` and `survey`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float32, Float64, Int
@@ -37,8 +38,8 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Reach:
-    """How much of its surroundings a piece of a scan needs, to get the labels that the whole scan would give it.
+class Margin:
+    """How much of its surroundings a chunk needs, to get the labels that the whole survey would give it.
 
     Every point counts within `near` metres in plan. From there out to `far`, the lowest point over each square
     of side `cell` is enough; the squares have a corner at `origin`.
@@ -51,36 +52,43 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Margin:
-    """What in a piece is there only as surroundings, and so needs no features."""
+class Chunk:
+    """Points that are classified together. The last `margin` of them are only there as surroundings."""
 
-    start: int
-    """The points from this row on. An embedding's `anchor_index` may end here."""
-    far: Float64[np.ndarray, "far 3"]
-    """The lowest points further out."""
+    points: Points
+    margin: int = 0
+    far: Float64[np.ndarray, "far 3"] = field(default_factory=lambda: np.zeros((0, 3)))
+    """The lowest points further out, for the ground."""
+
+    @property
+    def own(self) -> slice:
+        return slice(len(self.points) - self.margin)
 
 
 @dataclass(frozen=True)
-class Embedding:
-    """Learned features. Points that lie close together share an anchor, and so its features and its class."""
+class LazyRows:
+    """Rows that are computed when they are asked for, so that they need never all be in memory."""
 
-    anchors: Float64[np.ndarray, "anchors 3"]
-    """Each is one of the points."""
-    features: Float32[np.ndarray, "anchors width"]
-    anchor_index: Int[np.ndarray, " points"]
-    neighbours: Int[np.ndarray, "anchors k"]
-    """The graph over which votes are smoothed."""
-    affinity: Float32[np.ndarray, "anchors k"] | None = None
-    """How much each neighbour's vote counts; a row sums to 1. None means equally."""
+    count: int
+    compute: Callable[[Int[np.ndarray, " rows"]], Iterator[Float32[np.ndarray, "batch width"]]]
 
+    def __len__(self) -> int:
+        return self.count
 
-Batches = Iterable[Float32[np.ndarray, "batch width"]]
-Gather = Callable[[Batches, int], Float32[np.ndarray, "rows kept"]]
-"""From features that come a batch at a time, and their number of rows, to what is kept of each row."""
+    def __getitem__(self, rows: Int[np.ndarray, " rows"]) -> Float32[np.ndarray, "rows width"]:
+        asked = rows if len(rows) else np.zeros(1, int)  # no rows still have a width
+        return join_rows(self.compute(asked), len(asked))[: len(rows)]
 
 
-def join_rows(batches: Batches, count: int) -> Float32[np.ndarray, "count width"]:
-    """The `Gather` that keeps everything, without holding it twice."""
+def batches_of(table: np.ndarray | LazyRows, rows: Int[np.ndarray, " rows"], size: int) -> Iterator[np.ndarray]:
+    """`table[rows]`, at most `size` rows at a time."""
+    if isinstance(table, LazyRows):
+        return (batch[start : start + size] for batch in table.compute(rows) for start in range(0, len(batch), size))
+    return (table.take(rows[start : start + size], axis=0) for start in range(0, len(rows), size))
+
+
+def join_rows(batches: Iterator[np.ndarray], count: int) -> Float32[np.ndarray, "count width"]:
+    """The batches end to end, without holding them twice."""
     joined, done = np.empty((count, 0), np.float32), 0
     for batch in batches:
         if not done:
@@ -88,3 +96,34 @@ def join_rows(batches: Batches, count: int) -> Float32[np.ndarray, "count width"
         joined[done : done + len(batch)] = batch
         done += len(batch)
     return joined
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """The features of a pyramid's anchors, and the graph over which their votes are smoothed."""
+
+    anchors: Float64[np.ndarray, "anchors 3"]
+    """Each is one of the points."""
+    features: Float32[np.ndarray, "anchors width"] | LazyRows
+    anchor_index: Int[np.ndarray, " own"]
+    """The anchor of each of the chunk's own points."""
+    neighbours: Int[np.ndarray, "anchors k"]
+    affinity: Float32[np.ndarray, "anchors k"] | None = None
+    """How much each neighbour's vote counts; a row sums to 1. None means equally."""
+
+    @property
+    def counts(self) -> Int[np.ndarray, " anchors"]:
+        """How many own points each anchor has: none, if it lies in the margin."""
+        return np.bincount(self.anchor_index, minlength=len(self.anchors))
+
+    def computed(self) -> "Embedding":
+        """The same, with all its features in memory."""
+        lazy = isinstance(self.features, LazyRows)
+        return replace(self, features=self.features[np.arange(len(self.anchors))]) if lazy else self
+
+
+class Prediction(NamedTuple):
+    """One value for each point. A class that was clicked or kept has a confidence of 1."""
+
+    classes: Int[np.ndarray, " points"]
+    confidence: Float32[np.ndarray, " points"]

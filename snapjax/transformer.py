@@ -12,8 +12,8 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from snapjax.geometry.snapshots import unit_sphere
-from snapjax.presets.paper_settings import PaperSettings
-from snapjax.training.paper import Trainer
+from snapjax.methods.paper.learning import Trainer
+from snapjax.methods.paper.settings import PaperSettings
 
 
 class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from snapjax import classifying, learning
+from snapjax import learning
 from snapjax.app.cli.arguments import build_parser
+from snapjax.jobs import classify
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +39,7 @@ def test_commands_parse_and_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if page.stem in RUN], ids=lambda page: page.name)
 def test_examples_run(page, street_files, command, monkeypatch):
     choose = learning.choose_settings
-    for module in (learning, classifying):  # training has its own tests, and would take minutes here
+    for module in (learning, classify):  # training has its own tests, and would take minutes here
         monkeypatch.setattr(
             module, "choose_settings", lambda name, given, *rest: choose(name, given | {"steps": 0}, *rest)
         )

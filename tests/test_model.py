@@ -108,15 +108,14 @@ def test_what_cannot_be_learned_is_refused_and_leaves_no_folder(tmp_path, scan, 
 
 def test_a_model_without_a_head_says_so(model, small_street):
     with pytest.raises(SnapjaxError, match="no classes yet"):
-        snapjax.Model(model.extractor).predict(small_street.points)
+        model.unfitted().predict(small_street.points)
 
 
-def test_fine_tuning_starts_from_the_models_weights_and_scales(model, small_street):
-    tuned = snapjax.learn(small_street.points[::2], start=model, seed=5).extractor
-    assert tuned.scales == model.extractor.scales
-    encoder = [name for name in tuned.weights if name.startswith("encoder/")]
-    assert encoder
-    assert all(np.array_equal(tuned.weights[name], model.extractor.weights[name]) for name in encoder)
+def test_fine_tuning_for_no_steps_keeps_the_models_features(model, small_street):
+    trained = snapjax.learn(small_street.points, steps=1, cluster_share=0.0)
+    tuned = snapjax.learn(small_street.points[::2], start=trained, seed=5, steps=0)
+    assert tuned.grid == trained.grid
+    np.testing.assert_equal(tuned.embed(small_street.points), trained.embed(small_street.points))
 
 
 def test_votes_taken_as_features_are_made_match_votes_on_kept_features(small_street, street_files):

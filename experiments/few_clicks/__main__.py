@@ -30,7 +30,7 @@ from experiments.few_clicks.trials import (
 )
 from experiments.scenes import labelled_scene
 from snapjax.datasets.labelled import LabelledScan
-from snapjax.presets.scene_settings import SceneSettings
+from snapjax.methods.scene.settings import SceneSettings
 
 SCENES = ("street", "aerial-dense", "aerial-sparse", "sweep")
 WEINMANN = {"accuracy": 92.25, "mean_recall": 82.59, "miou": 53.2}
@@ -112,17 +112,19 @@ def _trials(scan: LabelledScan, budget: Budget) -> Iterator[Trial]:
         for count, rows in guided_clicks(scan, model, budget.clicks, seed).items():
             yield "snapjax, suggested clicks", count, score(scan, model(rows, scan.classes[rows]), rows)
     yield from at_random("snapjax, untrained", learned(steps=0), *budget.clicks)
-    described = hand_made(scan.points, model.embedding)
+    described = hand_made(model)
     yield from at_random("forest, hand-made features", Forest(described), *budget.clicks)
     if find_spec("CGAL"):
         cgal = Cgal(scan.points.xyz)
         yield from at_random("CGAL", lambda rows, codes: (cgal.classify(rows, codes), None), *budget.clicks)
 
-    yield from at_random("no network: its inputs go to the head", Snapjax(described))
+    yield from at_random("no network: its inputs go to the head", model.with_embedding(described))
     yield from at_random("last layer solved, one gradient step", learned(steps=1, cluster_share=0.0))
     yield from at_random("no cluster stage", learned(cluster_share=0.0))
     alone = np.arange(len(model.embedding.anchors), dtype=np.int32)[:, None]
-    yield from at_random("no smoothing", Snapjax(replace(model.embedding, neighbours=alone, affinity=None)))
+    yield from at_random(
+        "no smoothing", model.with_embedding(replace(model.embedding, neighbours=alone, affinity=None))
+    )
 
     for seed in budget.seeds:
         for habit, (rows, codes) in human_clicks(scan, budget.usual, seed).items():

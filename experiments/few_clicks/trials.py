@@ -1,24 +1,23 @@
 """Ways to classify a labelled scene from clicks, and ways to place the clicks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from jaxtyping import Float64, Int
 from sklearn.ensemble import RandomForestClassifier
 
+import snapjax
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.geometry.neighbours import nearest
 from snapjax.labelling import voting
 from snapjax.labelling.head import Examples, Head, fit_head
 from snapjax.labelling.metrics import Calibration, Confusion
 from snapjax.labelling.suggest import suggest
-from snapjax.points import Embedding, Points
-from snapjax.presets.scene import SceneMethod
-from snapjax.presets.scene_channels import measure_quantiles
-from snapjax.presets.scene_layout import lay_out
-from snapjax.presets.scene_settings import SceneSettings
-from snapjax.presets.scene_views import view_scene
+from snapjax.methods.scene.inputs import view_scene
+from snapjax.methods.scene.settings import SceneConstants, SceneSettings
+from snapjax.model import Model, Stages, pipeline
+from snapjax.points import Chunk, Embedding, Points
 
 Rows = Int[np.ndarray, " clicks"]
 Answer = tuple[Int[np.ndarray, " points"], np.ndarray | None]
@@ -32,14 +31,21 @@ ROUND = 5
 
 @dataclass(frozen=True)
 class Snapjax:
-    embedding: Embedding
+    model: Model
+    stages: Stages
+
+    @property
+    def embedding(self) -> Embedding:
+        return self.stages.embedding
+
+    def with_embedding(self, embedding: Embedding) -> "Snapjax":
+        return replace(self, stages=self.stages._replace(embedding=embedding))
 
     def fit(self, rows: Rows, codes: Rows) -> Head:
         return fit_head([Examples(self.embedding, rows, codes)])
 
     def apply(self, head: Head) -> Answer:
-        codes, confidence = voting.classify(head, self.embedding)
-        return codes[self.embedding.anchor_index], confidence[self.embedding.anchor_index]
+        return pipeline(self.model, self.stages, head).predicted
 
     def __call__(self, rows: Rows, codes: Rows) -> Answer:
         return self.apply(self.fit(rows, codes))
@@ -47,20 +53,17 @@ class Snapjax:
 
 def learn(points: Points, settings: SceneSettings) -> Callable[[Points], Snapjax]:
     """Learn from these points. The result embeds any others."""
-    method = SceneMethod(settings)
-    scales = method.measure([points])
-    variables = method.learn([points], scales).variables
-    return lambda others: Snapjax(method.embed(others, scales, variables))
+    model = snapjax.learn(points, **asdict(settings))
+    return lambda others: Snapjax(model, pipeline(model, Chunk(others), None).computed())
 
 
-def hand_made(points: Points, like: Embedding) -> Embedding:
+def hand_made(learned: Snapjax) -> Embedding:
     """The same anchors with the encoder's own inputs as features, standardised: no network and no learning."""
-    scales = SceneMethod(SceneSettings()).measure([points])
-    scene = view_scene(lay_out(points, scales, measure_quantiles([points], scales.channels)))
+    like, scene = learned.embedding, view_scene(learned.stages.pyramid, SceneConstants())
     view = scene[np.arange(len(scene))]
     sample = np.asarray(view.snapshots[::10])
     described = view.standardised(sample.mean(axis=0), sample.std(axis=0) + 0.02).snapshots.reshape(len(scene), -1)
-    own = like.features[:, -view.own.shape[1] :]
+    own = np.asarray(like.features)[:, -view.own.shape[1] :]
     return replace(like, features=np.hstack([described / np.float32(np.sqrt(described.shape[1])), own]))
 
 
@@ -71,7 +74,7 @@ class Forest:
     embedding: Embedding
 
     def __call__(self, rows: Rows, codes: Rows) -> Answer:
-        features, anchor_index = self.embedding.features, self.embedding.anchor_index
+        features, anchor_index = np.asarray(self.embedding.features), self.embedding.anchor_index
         forest = RandomForestClassifier(60, random_state=0, n_jobs=-1).fit(features[anchor_index[rows]], codes)
         votes = voting.smooth(forest.predict_proba(features).astype(np.float32) + 1e-3, self.embedding)
         return forest.classes_[votes.argmax(axis=1)][anchor_index], None
@@ -100,7 +103,7 @@ def guided_clicks(scan: LabelledScan, model: Snapjax, budgets: tuple[int, ...], 
             known = asked[scan.classes[asked] > 0]
             head = model.fit(known, scan.classes[known])
             places: Float64[np.ndarray, "places 3"] = suggest(
-                [(model.embedding, None)], head, scan.points.xyz[asked], batch * rounds
+                [model.embedding], head, scan.points.xyz[asked], batch * rounds
             )
             asked, spent = np.union1d(asked, nearest(scan.points.xyz, places, 1)[0]), spent + ROUND * rounds
         clicks[budget] = asked[scan.classes[asked] > 0]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from snapjax.presets.paper_settings import PaperSettings
+from snapjax.methods.paper.settings import PaperSettings
 
 SHARES = (100, 50, 20, 10, 5, 1)
 """The percentages of the training labels in Figures 3 and 4."""

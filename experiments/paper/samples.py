@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from jaxtyping import Float32, Int
+from jaxtyping import Float, Float32, Int
 
 from experiments.entry import Run
 from experiments.paper.budgets import BUDGETS, Size
@@ -18,7 +18,7 @@ from snapjax.datasets.oakland import load_oakland
 from snapjax.datasets.semantic3d import STATIONS, load_semantic3d
 from snapjax.datasets.street import simulated_street
 from snapjax.errors import SnapjaxError
-from snapjax.geometry.snapshots import sample_objects, sample_snapshots, unit_sphere, vote
+from snapjax.geometry.snapshots import sample_snapshots, unit_sphere, vote
 
 log = logging.getLogger("snapjax.experiments")
 
@@ -158,3 +158,19 @@ def _halves(scan: LabelledScan) -> tuple[LabelledScan, LabelledScan]:
     x = scan.points.xyz[:, 0]
     west = x < np.median(x)
     return scan[west], scan[~west]
+
+
+def sample_objects(
+    xyz: Float[np.ndarray, "points 3"],
+    labels: Int[np.ndarray, " points"],
+    count: int,
+    size: int,
+    rng: np.random.Generator,
+    spread: int = 1,
+) -> Int[np.ndarray, "count size"]:
+    """Snapshots that keep to their anchor's class, class by class. Anchors are still uniform over the scene."""
+    objects = []
+    for label, wanted in zip(*np.unique(rng.choice(labels, count), return_counts=True), strict=True):
+        members = np.flatnonzero(labels == label)
+        objects.append(members[sample_snapshots(xyz[members], wanted, size, rng, spread)])
+    return np.concatenate(objects)

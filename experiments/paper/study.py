@@ -10,13 +10,13 @@ import numpy as np
 from jaxtyping import Float32, Int
 
 from experiments.entry import Run
+from experiments.paper.baselines import BaselineTrainer
 from experiments.paper.budgets import Size
 from experiments.paper.samples import Case, Clouds, scene_clouds
 from experiments.paper.store import digest, remember
+from snapjax.methods.paper.encoder import CONTRAST_WIDTH, Encoder
+from snapjax.methods.paper.settings import PaperSettings
 from snapjax.nn import ClusterNet
-from snapjax.presets.paper_settings import PaperSettings
-from snapjax.training.paper import Trainer
-from snapjax.training.paper_encoder import CONTRAST_WIDTH, Encoder
 
 FEWEST_STEPS_TO_CHECKPOINT = 500
 
@@ -33,13 +33,15 @@ class Stage:
     name: str
     settings: PaperSettings
     module: nn.Module
-    train: Callable[[Trainer], Encoder]
+    train: Callable[[BaselineTrainer], Encoder]
 
     @cached_property
     def encoder(self) -> Encoder:
         def compute(checkpoints: Path) -> dict:
             worth_saving = self.settings.steps >= FEWEST_STEPS_TO_CHECKPOINT
-            trained = self.train(Trainer(self.settings, None, checkpoints if worth_saving else None, self._progress))
+            trained = self.train(
+                BaselineTrainer(self.settings, None, checkpoints if worth_saving else None, self._progress)
+            )
             return {"variables": trained.variables, "curve": trained.curve}
 
         return Encoder(self.module, **remember(self.run.cache, self.name, compute))
@@ -56,10 +58,10 @@ class Study:
     def __init__(self, run: Run, title: str, settings: PaperSettings, train: Clouds) -> None:
         self.run, self.title, self.settings, self.train = run, title, settings, train
         self._digest, points = digest(settings, train.points), train.points
-        self.untrained = self._stage("untrained", Trainer.untrained)
+        self.untrained = self._stage("untrained", BaselineTrainer.untrained)
         self.contrast = replace(
             self._stage("ContrastNet", lambda trainer: trainer.contrast(points)),
-            module=Trainer(settings).module(CONTRAST_WIDTH),
+            module=BaselineTrainer(settings).module(CONTRAST_WIDTH),
         )
         self.cluster = self._stage("ClusterNet", lambda trainer: trainer.cluster(points, self.contrast.encoder))
         self.batch_contrast = self._stage("batch-contrast", lambda trainer: trainer.batch_contrast(points))
@@ -76,8 +78,8 @@ class Study:
         steps = max(1, self.settings.steps * len(points) // len(self.train.points))
         return replace(stage, settings=replace(self.settings, steps=steps))
 
-    def _stage(self, kind: str, train: Callable[[Trainer], Encoder], *inputs: np.ndarray) -> Stage:
-        name, module = f"{kind}-{digest(self._digest, *inputs)}", Trainer(self.settings).module()
+    def _stage(self, kind: str, train: Callable[[BaselineTrainer], Encoder], *inputs: np.ndarray) -> Stage:
+        name, module = f"{kind}-{digest(self._digest, *inputs)}", BaselineTrainer(self.settings).module()
         return Stage(self.run, f"{self.title}, {kind}", name, self.settings, module, train)
 
 

@@ -11,13 +11,13 @@ import laspy
 import numpy as np
 
 from snapjax.app.report import Classified, save_picture, write_report
-from snapjax.classifying import classify
 from snapjax.datasets.street import NAMES, simulated_street
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable
+from snapjax.jobs import ledger
+from snapjax.jobs.classify import classify
 from snapjax.labelling.metrics import Confusion
 from snapjax.progress import Progress, silent
-from snapjax.survey import ledger
 
 log = logging.getLogger(__name__)
 

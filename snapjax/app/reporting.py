@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snapjax.app.report import Classified, write_report
-from snapjax.evaluation import Comparison
 from snapjax.io import ClassTable
+from snapjax.jobs.evaluate import Comparison
 from snapjax.survey import Survey
 from snapjax.survey.scans import Paths
 
@@ -51,11 +51,11 @@ def _model_facts(model: "Model") -> dict[str, str]:
     extractor = model.extractor
     settings = asdict(extractor.settings)
     return {
-        "Learned from": _names(extractor.learned_from.values()),
+        "Learned from": _names(model.learned_from.values()),
         "Seed": str(settings.pop("seed")),
         "Preset": ", ".join([extractor.settings.name, *(f"{name} {value}" for name, value in settings.items())]),
-        "Spacing": f"{extractor.scales.spacing:.2g} m",
-        "Channels": ", ".join(["x, y, z", *extractor.scales.channels]),
+        "Spacing": f"{model.grid.spacing:.2g} m",
+        "Channels": ", ".join(["x, y, z", *model.grid.channels]),
         "Labels": f"{len(model.clicks.codes):,} points" if model.clicks else "",
         "Quality": model.head.quality.describe(model.clicks.table.names) if model.head and model.clicks else "",
     }

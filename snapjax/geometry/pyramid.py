@@ -1,4 +1,4 @@
-"""Snapshots of a scene at six fields of view.
+"""The one geometric stage: a chunk's ground, its voxels at several sizes, and their neighbours and shapes.
 
 Coarse views change slowly, so each is taken once per coarse voxel and shared by the anchors inside it.
 """
@@ -8,18 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float32, Float64, Int
 
-from snapjax.geometry.neighbours import Search, nearest
+from snapjax.geometry.grid import Grid
+from snapjax.geometry.ground import height_above_ground
+from snapjax.geometry.neighbours import Search, nearest, quickest_search
+from snapjax.geometry.threads import stream_in_threads, while_jax_loads
 from snapjax.geometry.voxels import Cells, grid_cells
-
-MEMBERS = 16
-"""Voxels in a snapshot."""
-RADIUS = 5.0
-"""A snapshot ends this many voxel sizes from its centre, so that a tile's margin can hold it."""
-LEVELS = 5
-WIDEST_ANCHOR = 0.3
-"""Metres. Sparse scans still have classes this thin."""
-GROUND_NOISE = 0.1
-"""Metres. The lowest layer of anchors ends here, so that it holds the ground and little else."""
+from snapjax.points import Chunk, join_rows
 
 
 @dataclass(frozen=True)
@@ -29,67 +23,106 @@ class Snapshots:
     centres: Float64[np.ndarray, "centres 3"]
     voxels: Float64[np.ndarray, "voxels 3"]
     size: float
-    members: Int[np.ndarray, "centres members"]
-    """Rows of `voxels`, nearest first. A member out of range repeats the first."""
+    """The unit of their offsets, in metres."""
+    neighbours: Int[np.ndarray, "centres neighbours"]
+    """Rows of `voxels`, nearest first. A neighbour out of range repeats the first."""
     counts: Int[np.ndarray, " centres"]
-    """How many members are in range."""
+    """How many neighbours are in range."""
 
     @staticmethod
-    def around(centres: np.ndarray, voxels: np.ndarray, size: float, search: Search) -> "Snapshots":
-        members, distances = nearest(voxels, centres, min(MEMBERS, len(voxels)), search)
-        counts = np.maximum((distances < RADIUS * size).sum(axis=1, dtype=np.int32), 1)
-        if len(voxels) < MEMBERS:
-            members = np.pad(members, ((0, 0), (0, MEMBERS - len(voxels))))
-        short = np.flatnonzero(counts < MEMBERS)
-        members[short] = np.where(np.arange(MEMBERS) < counts[short, None], members[short], members[short, :1])
-        return Snapshots(centres, voxels, size, members, counts)
+    def around(centres: np.ndarray, voxels: np.ndarray, size: float, grid: Grid, search: Search) -> "Snapshots":
+        k = grid.neighbours
+        found, distances = nearest(voxels, centres, min(k, len(voxels)), search)
+        counts = np.maximum((distances < grid.radius * size).sum(axis=1, dtype=np.int32), 1)
+        if len(voxels) < k:
+            found = np.pad(found, ((0, 0), (0, k - len(voxels))))
+        short = np.flatnonzero(counts < k)
+        found[short] = np.where(np.arange(k) < counts[short, None], found[short], found[short, :1])
+        return Snapshots(centres, voxels, size, found, counts)
 
-    def offsets(self, rows: Int[np.ndarray, " rows"] | slice) -> Float32[np.ndarray, "rows members 3"]:
-        """From centres to their members, in voxel sizes. The cast comes last, so map coordinates lose nothing."""
-        members = self.members[rows]
-        offsets = self.voxels.take(members, axis=0).reshape(len(members), -1) - np.tile(self.centres[rows], MEMBERS)
-        return (offsets.astype(np.float32) / np.float32(self.size)).reshape(-1, MEMBERS, 3)
+    def offsets(self, rows: Int[np.ndarray, " rows"] | slice) -> Float32[np.ndarray, "rows neighbours 3"]:
+        """From centres to their neighbours, in voxel sizes. The cast comes last, so map coordinates lose nothing."""
+        count, k = (found := self.neighbours[rows]).shape
+        offsets = self.voxels.take(found, axis=0).reshape(count, -1) - np.tile(self.centres[rows], k)
+        return (offsets.astype(np.float32) / np.float32(self.size)).reshape(-1, k, 3)
+
+    def describe(self) -> Float32[np.ndarray, "centres shape"]:
+        """`describe_shape` of each. Call it from the thread that chose the device."""
+        from snapjax.geometry.shape import describe_in_batches
+
+        count = len(self.centres)
+        return join_rows(describe_in_batches(lambda rows: (self.offsets(rows), self.counts[rows]), count), count)
 
 
 @dataclass(frozen=True)
-class Level:
-    """The voxels of one size. The first level's are the anchors."""
+class Level(Snapshots):
+    """The voxels of one size, each with the snapshot around it. Their `neighbours` are the level's edges."""
 
-    voxels: Float64[np.ndarray, "voxels 3"]
-    size: float
-    """The unit of its snapshots, in metres."""
     cells: Cells
-    """Groups the voxels of the level below, or for the first level the points."""
-    of_anchor: Int[np.ndarray, " anchors"]
+    """Groups the voxels of the level below, or for the first level the points: `cells.owner` is each one's parent."""
+    shapes: Float32[np.ndarray, "voxels shape"]
 
 
-def voxel_sizes(spacing: float) -> list[float]:
-    """The anchors' size, then the other levels' sizes."""
-    anchor = min(3 * spacing, WIDEST_ANCHOR)
-    return [anchor, *(max(anchor, spacing / 1.5) * 2**level for level in range(1, LEVELS))]
+@dataclass(frozen=True)
+class Pyramid:
+    grid: Grid
+    chunk: Chunk
+    xyz: Float64[np.ndarray, "points 3"]
+    """The chunk's points relative to the grid's origin, as all voxels are. It may be far off: subtract, then cast."""
+    heights: Float32[np.ndarray, " points"]
+    """Above the ground."""
+    levels: list[Level]
+    """Finest first. The first level's voxels are the anchors."""
+    anchor_rows: Int[np.ndarray, " anchors"]
+    """The point that stands for each anchor."""
+    anchor_index: Int[np.ndarray, " own"]
+    """The anchor of each of the chunk's own points."""
+
+    @property
+    def anchors(self) -> Float64[np.ndarray, "anchors 3"]:
+        return self.chunk.points.xyz[self.anchor_rows]
+
+    def ancestors(self) -> list[Int[np.ndarray, " anchors"]]:
+        """Each anchor's voxel at each level."""
+        found = [np.arange(len(self.anchor_rows), dtype=np.int32)]
+        for level in self.levels[1:]:
+            found.append(level.cells.owner[found[-1]])
+        return found
 
 
-def thin(xyz: Float64[np.ndarray, "points 3"], spacing: float) -> Float64[np.ndarray, "voxels 3"]:
-    """The scan at the model's spacing, however dense it is, in an order that owes nothing to its rows'."""
-    return grid_cells(xyz, spacing).mean(xyz)
+def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
+    def on_host() -> tuple[np.ndarray, np.ndarray, list[Cells], list[np.ndarray], np.ndarray]:
+        xyz = chunk.points.xyz - grid.origin
+        heights = _heights(xyz, chunk.far - grid.origin, grid)
+        return xyz, heights, *_voxelise(xyz, heights, grid)
+
+    xyz, heights, cells, voxels, anchor_rows = while_jax_loads(on_host)
+    search = quickest_search()
+
+    def connect(level: int) -> Snapshots:
+        return Snapshots.around(voxels[level], voxels[level], max(grid.sizes[level], grid.spacing / 1.5), grid, search)
+
+    levels = [
+        Level(**vars(snapshots), cells=cells[level], shapes=snapshots.describe())
+        for level, snapshots in enumerate(stream_in_threads(connect, range(len(cells))))
+    ]
+    return Pyramid(grid, chunk, xyz, heights, levels, anchor_rows, cells[0].owner[chunk.own])
 
 
-def build_pyramid(
-    xyz: Float64[np.ndarray, "points 3"], heights: Float32[np.ndarray, " points"], spacing: float
-) -> list[Level]:
-    """All grids have a corner at the origin. Anchors lie in layers that follow the ground."""
-    levels: list[Level] = []
-    voxels = xyz
-    for size in voxel_sizes(spacing):
-        cells = grid_cells(voxels if levels else np.column_stack([xyz[:, :2], heights - GROUND_NOISE]), size)
-        voxels = cells.mean(voxels)
-        of_anchor = cells.owner[levels[-1].of_anchor] if levels else np.arange(len(cells), dtype=np.int32)
-        levels.append(Level(voxels, max(size, spacing / 1.5), cells, of_anchor))
-    return levels
+def _heights(xyz: np.ndarray, far: np.ndarray, grid: Grid) -> Float32[np.ndarray, " points"]:
+    if grid.ground_cell is None:
+        return xyz[:, 2].astype(np.float32)
+    return height_above_ground(np.concatenate([xyz, far]) if len(far) else xyz, grid.ground_cell)[: len(xyz)]
 
 
-def central_points(xyz: Float64[np.ndarray, "points 3"], anchors: Level) -> Int[np.ndarray, " anchors"]:
-    """The row of the point that stands for each anchor."""
-    gaps = anchors.voxels.take(anchors.cells.owner, axis=0)
+def _voxelise(xyz: np.ndarray, heights: np.ndarray, grid: Grid) -> tuple[list[Cells], list[np.ndarray], np.ndarray]:
+    """Each level's cells and voxels, and each anchor's most central point. Anchors lie in layers over the ground."""
+    layered = xyz if grid.ground_cell is None else np.column_stack([xyz[:, :2], heights - grid.ground_layer])
+    cells = [grid_cells(layered, grid.sizes[0])]
+    voxels = [cells[0].mean(xyz)]
+    for size in grid.sizes[1:]:
+        cells.append(grid_cells(voxels[-1], size))
+        voxels.append(cells[-1].mean(voxels[-1]))
+    gaps = voxels[0].take(cells[0].owner, axis=0)
     gaps -= xyz
-    return anchors.cells.least(np.einsum("ij,ij->i", gaps, gaps).round(9), xyz)
+    return cells, voxels, cells[0].least(np.einsum("ij,ij->i", gaps, gaps).round(9), xyz)

@@ -1,9 +1,14 @@
 """What a small snapshot looks like, in numbers that do not depend on its heading. Z is up."""
 
+from collections.abc import Callable, Iterator
+
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Array, Float, Int
 
 SHAPE_WIDTH = 14
+BATCH = 8192
 
 
 def describe_shape(
@@ -55,3 +60,22 @@ def describe_shape(
             total / len(weights),
         ]
     )
+
+
+def describe_in_batches(
+    snapshots: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], count: int
+) -> Iterator[Float[np.ndarray, "batch width"]]:
+    """`snapshots` gives some rows' offsets and counts. Every batch has one shape, so this compiles once."""
+    before = None
+    for start in range(0, count, BATCH):
+        running = _describe_batch(*snapshots(np.minimum(np.arange(start, start + BATCH), count - 1)))
+        if before is not None:  # the device works on one batch while the host gathers the next
+            yield np.asarray(before)
+        before = running
+    yield np.asarray(before)[: count - start]
+
+
+@jax.jit
+def _describe_batch(offsets: Float[Array, "rows members 3"], counts: Int[Array, " rows"]) -> Float[Array, "rows width"]:
+    weights = (jnp.arange(offsets.shape[1])[:, None] < counts).astype(jnp.float32)
+    return describe_shape(jax.lax.optimization_barrier(offsets.T), weights).T

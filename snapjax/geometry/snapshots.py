@@ -51,22 +51,6 @@ def in_turns(anchors: Float[np.ndarray, "anchors 3"], neighbours: int) -> list[F
     return np.array_split(anchors, 1 + len(anchors) * neighbours // ROWS_PER_SEARCH)
 
 
-def sample_objects(
-    xyz: Float[np.ndarray, "points 3"],
-    labels: Int[np.ndarray, " points"],
-    count: int,
-    size: int,
-    rng: np.random.Generator,
-    spread: int = 1,
-) -> Int[np.ndarray, "count size"]:
-    """Snapshots that keep to their anchor's class, class by class. Anchors are still uniform over the scene."""
-    objects = []
-    for label, wanted in zip(*np.unique(rng.choice(labels, count), return_counts=True), strict=True):
-        members = np.flatnonzero(labels == label)
-        objects.append(members[sample_snapshots(xyz[members], wanted, size, rng, spread)])
-    return np.concatenate(objects)
-
-
 @jax.jit(static_argnames="classes")
 def vote(
     labels: Int[Array, "*snapshots size"], classes: int

@@ -1,10 +1,11 @@
-"""Host work on every core. NumPy releases the interpreter's lock, so threads are enough."""
+"""Host work on every core: the core's only threads. NumPy releases the interpreter's lock, so they are enough."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -25,3 +26,19 @@ def stream_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Ite
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     return list(stream_in_threads(work, jobs))
+
+
+def together(*works: Callable[[], Any]) -> list[Any]:
+    """The results of unlike works that run side by side. None may use the device, which is chosen by thread."""
+    return in_threads(lambda work: work(), works)
+
+
+def while_jax_loads(work: Callable[[], Result]) -> Result:
+    """JAX and Flax take a second to import, in which `work` can run if it imports nothing.
+
+    So that this gains anything, modules that load a model or read a scan import JAX only inside functions.
+    """
+    with ThreadPoolExecutor(1) as aside:
+        result = aside.submit(work)
+        import_module("flax.linen")
+        return result.result()

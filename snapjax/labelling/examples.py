@@ -1,4 +1,4 @@
-"""From labelled pieces of a survey to a bounded sample for the SVM.
+"""From labelled chunks of a survey to a bounded sample for the SVM.
 
 Which rows are kept depends on their positions alone, so tiling and row order do not change it.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Float32, Float64, Int
+from jaxtyping import Float, Float32, Float64, Int
 
 from snapjax.errors import SnapjaxError
 from snapjax.points import Embedding
@@ -21,47 +21,45 @@ SCENE_SAMPLE = 20_000
 
 @dataclass(frozen=True)
 class Examples:
-    """The labelled points of one piece of a survey: maybe none, maybe millions."""
+    """The labelled points of one chunk of a survey: maybe none, maybe millions."""
 
     embedding: Embedding
     rows: Int[np.ndarray, " labelled"]
     codes: Int[np.ndarray, " labelled"]
-    core: Bool[np.ndarray, " anchors"] | None = None
-    """The anchors that belong to this piece, and not to its margin. None means all."""
 
 
 class Sample(NamedTuple):
-    """Anchors drawn in proportion to a weight. Samples of different pieces merge into a sample of the whole."""
+    """Anchors drawn in proportion to a weight. Samples of different chunks merge into a sample of the whole."""
 
     xyz: Float64[np.ndarray, "rows 3"]
     features: Float32[np.ndarray, "rows width"]
     weights: Float[np.ndarray, " rows"]
-    turn: Float64[np.ndarray, " rows"]
-    """When each was drawn, in rising order."""
+    priority: Float64[np.ndarray, " rows"]
+    """Rising: the lowest is drawn first (Efraimidis and Spirakis 2006)."""
 
     @staticmethod
     def draw(embedding: Embedding, anchors: Int[np.ndarray, " rows"], weights: np.ndarray, count: int) -> "Sample":
-        turn = -np.log(chance(embedding.anchors[anchors])) / weights
-        first = np.argpartition(turn, count)[:count] if count < len(turn) else np.arange(len(turn))
-        first = first[np.argsort(turn[first])]
+        priority = -np.log(chance(embedding.anchors[anchors])) / weights
+        first = np.argpartition(priority, count)[:count] if count < len(priority) else np.arange(len(priority))
+        first = first[np.argsort(priority[first])]
         return Sample(
-            embedding.anchors[anchors[first]], embedding.features[anchors[first]], weights[first], turn[first]
+            embedding.anchors[anchors[first]], embedding.features[anchors[first]], weights[first], priority[first]
         )
 
     def merge(self, other: "Sample | None", count: int) -> "Sample":
         if other is None:
             return self
-        first = np.argsort(np.concatenate([self.turn, other.turn]))[:count]
+        first = np.argsort(np.concatenate([self.priority, other.priority]))[:count]
         return Sample(*(np.concatenate(both)[first] for both in zip(self, other, strict=True)))
 
     def shares(self) -> Float64[np.ndarray, " rows"]:
         """How much of the whole weight each row stands for. No row is drawn twice, so a heavy one counts for more."""
-        stood_for = self.weights / -np.expm1(-self.weights * self.turn[-1])
+        stood_for = self.weights / -np.expm1(-self.weights * self.priority[-1])
         return stood_for / stood_for.sum()
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """All that the head learns from."""
 
     codes: Int[np.ndarray, " classes"]
@@ -73,20 +71,19 @@ class Lesson:
     """The features of points from all over the survey, labelled or not."""
 
 
-def gather(pieces: Iterable[Examples]) -> Lesson:
-    """Read the pieces one at a time, and keep a sample of each class and of the scene."""
+def gather(chunks: Iterable[Examples]) -> TrainingSet:
+    """Read the chunks one at a time, and keep a sample of each class and of the scene."""
     labelled: dict[int, Sample] = {}
     scene = None
-    for piece in pieces:
-        embedding = piece.embedding
-        points = np.bincount(embedding.anchor_index, minlength=len(embedding.anchors))
-        own = np.flatnonzero(points if piece.core is None else points * piece.core)
+    for chunk in chunks:
+        embedding = chunk.embedding
+        own = np.flatnonzero(points := embedding.counts)
         scene = Sample.draw(embedding, own, points[own], SCENE_SAMPLE).merge(scene, SCENE_SAMPLE)
-        for code in np.unique(piece.codes).tolist():
-            anchors, counts = np.unique(embedding.anchor_index[piece.rows[piece.codes == code]], return_counts=True)
+        for code in np.unique(chunk.codes).tolist():
+            anchors, counts = np.unique(embedding.anchor_index[chunk.rows[chunk.codes == code]], return_counts=True)
             drawn = Sample.draw(embedding, anchors, counts, MOST_PER_CLASS)
             labelled[code] = drawn.merge(labelled.get(code), MOST_PER_CLASS)
-        del piece, embedding  # or they would still be in memory while the next piece is embedded
+        del chunk, embedding  # or they would still be in memory while the next chunk is embedded
     if scene is None or len(labelled) < 2:
         raise SnapjaxError(f"Labels of at least two classes are needed, and these have {len(labelled)}.")
 
@@ -96,7 +93,7 @@ def gather(pieces: Iterable[Examples]) -> Lesson:
     features = np.concatenate([labelled[code].features[:share] for code in codes])
     classes = np.repeat(np.arange(len(codes)), [len(part) for part in xyz])
     by_points = np.searchsorted(scene.shares().cumsum(), (np.arange(len(scene.xyz)) + 0.5) / len(scene.xyz))
-    return Lesson(np.array(codes), np.concatenate(xyz), features, classes, scene.features[by_points])
+    return TrainingSet(np.array(codes), np.concatenate(xyz), features, classes, scene.features[by_points])
 
 
 def chance(xyz: Float64[np.ndarray, "points 3"]) -> Float64[np.ndarray, " points"]:

@@ -36,13 +36,15 @@ class Head:
 
 
 def fit_head(examples: Iterable[Examples]) -> Head:
-    """Fit on the pieces of one survey, read one at a time. Pieces with no labels add to the class frequencies."""
-    lesson = gather(examples)
-    svms = fit_svms(lesson.features, lesson.classes)
-    places = find_places(lesson)
-    held, margins = held_out_margins(lesson, places)
-    crowding = 1 - len(set(zip(lesson.classes, places, strict=True))) / len(places)
-    shift = frequency_shift(svms.margins(lesson.scene), margins, lesson.classes[held], len(lesson.codes), crowding)
+    """Fit on the chunks of one survey, read one at a time. Pieces with no labels add to the class frequencies."""
+    training = gather(examples)
+    svms = fit_svms(training.features, training.classes)
+    places = find_places(training)
+    held, margins = held_out_margins(training, places)
+    crowding = 1 - len(set(zip(training.classes, places, strict=True))) / len(places)
+    shift = frequency_shift(
+        svms.margins(training.scene), margins, training.classes[held], len(training.codes), crowding
+    )
     right = np.zeros(len(places))
-    right[held] = couple(margins + shift, len(lesson.codes)).argmax(axis=1) == lesson.classes[held]
-    return Head(lesson.codes, svms, shift, judge(lesson, places, right))
+    right[held] = couple(margins + shift, len(training.codes)).argmax(axis=1) == training.classes[held]
+    return Head(training.codes, svms, shift, judge(training, places, right))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float64, Int
 
-from snapjax.labelling.examples import Lesson
+from snapjax.labelling.examples import TrainingSet
 from snapjax.labelling.svm import fit_svms
 
 SAME_PLACE = 1.0
@@ -41,35 +41,35 @@ class Quality(NamedTuple):
         )
 
 
-def find_places(lesson: Lesson) -> Int[np.ndarray, " examples"]:
+def find_places(examples: TrainingSet) -> Int[np.ndarray, " examples"]:
     """Number each class's places from 0, in the order of their positions."""
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial.distance import cdist
 
-    places = np.zeros(len(lesson.classes), np.int64)
-    for index in range(len(lesson.codes)):
-        rows = np.flatnonzero(lesson.classes == index)
-        rows = rows[np.lexsort(lesson.xyz[rows].T)]
-        places[rows] = connected_components(cdist(lesson.xyz[rows], lesson.xyz[rows]) < SAME_PLACE)[1]
+    places = np.zeros(len(examples.classes), np.int64)
+    for index in range(len(examples.codes)):
+        rows = np.flatnonzero(examples.classes == index)
+        rows = rows[np.lexsort(examples.xyz[rows].T)]
+        places[rows] = connected_components(cdist(examples.xyz[rows], examples.xyz[rows]) < SAME_PLACE)[1]
     return places
 
 
 def held_out_margins(
-    lesson: Lesson, places: Int[np.ndarray, " examples"]
+    examples: TrainingSet, places: Int[np.ndarray, " examples"]
 ) -> tuple[Int[np.ndarray, " held"], Float64[np.ndarray, "held pairs"]]:
     """The examples that can be held out, and their margins under SVMs that never saw their place."""
-    counts = np.array([places[lesson.classes == index].max() + 1 for index in range(len(lesson.codes))])
-    fold = np.where(counts[lesson.classes] > 1, places % FOLDS, -1)
+    counts = np.array([places[examples.classes == index].max() + 1 for index in range(len(examples.codes))])
+    fold = np.where(counts[examples.classes] > 1, places % FOLDS, -1)
     margins = np.zeros((len(places), len(counts) * (len(counts) - 1) // 2))
     for number in np.unique(fold[fold >= 0]):
         out = fold == number
-        margins[out] = fit_svms(lesson.features[~out], lesson.classes[~out]).margins(lesson.features[out])
+        margins[out] = fit_svms(examples.features[~out], examples.classes[~out]).margins(examples.features[out])
     held = np.flatnonzero(fold >= 0)
     return held, margins[held]
 
 
-def judge(lesson: Lesson, places: Int[np.ndarray, " examples"], right: np.ndarray) -> Quality:
+def judge(examples: TrainingSet, places: Int[np.ndarray, " examples"], right: np.ndarray) -> Quality:
     """Count places, each by the share of its examples that are `right`."""
-    members = (lesson.classes == index for index in range(len(lesson.codes)))
+    members = (examples.classes == index for index in range(len(examples.codes)))
     shares = [np.bincount(places[rows], right[rows]) / np.bincount(places[rows]) for rows in members]
-    return Quality(lesson.codes, np.array([len(s) for s in shares]), np.array([s.sum() for s in shares]))
+    return Quality(examples.codes, np.array([len(s) for s in shares]), np.array([s.sum() for s in shares]))

@@ -8,22 +8,22 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Bool, Float, Float32, Float64, Int
+from jaxtyping import Float, Float32, Float64, Int
 
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.neighbours import nearest
 from snapjax.labelling.examples import Sample
 from snapjax.labelling.head import Head
 from snapjax.labelling.svm import gaussian
-from snapjax.labelling.voting import probabilities
-from snapjax.points import Embedding
+from snapjax.labelling.voting import smooth, vote
+from snapjax.points import Embedding, batches_of
 
 CANDIDATES = 2000
 MOST_PLACES = 2000
 MOST_REMEMBERED = 2000
 """Asked places whose likeness counts against a candidate. No asked place is ever repeated, however many."""
 SAME_SPOT = 1.0
-"""Metres. An asked place further than this from every anchor lies in another piece."""
+"""Metres. An asked place further than this from every anchor lies in another chunk."""
 RARITY = 0.5
 
 
@@ -33,7 +33,7 @@ def check_count(count: int) -> None:
 
 
 def suggest(
-    pieces: Iterable[tuple[Embedding, Bool[np.ndarray, " anchors"] | None]],
+    chunks: Iterable[Embedding],
     head: Head | None,
     asked: Float64[np.ndarray, "asked 3"],
     count: int,
@@ -41,15 +41,15 @@ def suggest(
     """Up to `count` points of the survey, the most useful first, and none at a place that was `asked` before."""
     check_count(count)
     candidates, known = None, []
-    for embedding, core in pieces:
+    for embedding in chunks:
         spent = _anchors_at(embedding, asked)
         known.append(embedding.features[spent[:: len(spent) // MOST_REMEMBERED + 1]])
         weights = _novelty(embedding) if head is None else _doubt(head, embedding)
-        fresh = np.ones(len(weights), bool) if core is None else core.copy()
+        fresh = embedding.counts > 0
         fresh[spent] = False
         size = max(CANDIDATES, 2 * count)
         candidates = Sample.draw(embedding, np.flatnonzero(fresh), weights[fresh], size).merge(candidates, size)
-        del embedding  # or it would still be in memory while the next piece is embedded
+        del embedding  # or it would still be in memory while the next chunk is embedded
     if candidates is None or not len(candidates.xyz):
         return np.zeros((0, 3))
     return candidates.xyz[_cover(candidates, np.concatenate(known), count)]
@@ -64,9 +64,8 @@ def _anchors_at(embedding: Embedding, places: Float64[np.ndarray, "places 3"]) -
 
 def _doubt(head: Head, embedding: Embedding) -> Float[np.ndarray, " anchors"]:
     """High near the SVMs' own boundaries, and where an error costs the mean IoU most: many points, a rare class."""
-    chances = probabilities(replace(head, shift=np.zeros_like(head.shift)), embedding)
-    points = np.bincount(embedding.anchor_index, minlength=len(chances))
-    best = chances.argmax(axis=1)
+    chances = smooth(vote(replace(head, shift=np.zeros_like(head.shift)), embedding), embedding)
+    points, best = embedding.counts, chances.argmax(axis=1)
     cost = ((np.bincount(best, points, len(head.codes)) / points.sum() + 1e-3) ** -RARITY).astype(np.float32)
     sure = chances[np.arange(len(best)), best]
     expected_cost = chances @ cost + (1 - 2 * sure) * cost[best]
@@ -75,12 +74,13 @@ def _doubt(head: Head, embedding: Embedding) -> Float[np.ndarray, " anchors"]:
 
 def _novelty(embedding: Embedding) -> Float[np.ndarray, " anchors"]:
     """High where few anchors look alike, so that wires and poles come up as well as ground."""
-    everything = np.arange(len(embedding.anchors))
-    crowd = Sample.draw(embedding, everything, np.ones(len(everything)), 256).features
+    own, novelty = np.flatnonzero(embedding.counts), np.zeros(len(embedding.anchors), np.float32)
+    crowd = Sample.draw(embedding, own, np.ones(len(own)), 256).features
     gamma = _gamma(crowd, 2.0)
-    batches = np.split(embedding.features, range(4096, len(everything), 4096))
+    batches = batches_of(embedding.features, own, 4096)
     likeness = np.concatenate([gaussian(batch, crowd, gamma).mean(axis=1) for batch in batches])
-    return 1 / (likeness + 0.1 * likeness.mean())
+    novelty[own] = 1 / (likeness + 0.1 * likeness.mean())
+    return novelty
 
 
 def _cover(candidates: Sample, known: Float32[np.ndarray, "known width"], count: int) -> list[int]:

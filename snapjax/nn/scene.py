@@ -37,7 +37,7 @@ class SceneEncoder(nn.Module):
         return x
 
 
-class Guesses(NamedTuple):
+class PretextOutputs(NamedTuple):
     projection: Float[Array, "batch 64"]
     clusters: Float[Array, "batch clusters"]
     whole: Float[Array, "batch numbers"]
@@ -51,9 +51,9 @@ class SceneNet(nn.Module):
     clusters: int
 
     @nn.compact
-    def __call__(self, view: View, *, train: bool) -> Guesses:
+    def __call__(self, view: View, *, train: bool) -> PretextOutputs:
         features = self.encoder(view, train=train)
-        return Guesses(
+        return PretextOutputs(
             nn.Dense(64, name="contrast")(features),
             nn.Dense(self.clusters, name="cluster")(features),
             nn.Dense(view.flat().shape[1], kernel_init=nn.initializers.zeros, name="whole")(features),

@@ -16,11 +16,12 @@ from snapjax.io.labels import split_spec
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.label_arrays import LabelArrays, labels_from_arrays
 from snapjax.survey.matching import nearest_point
-from snapjax.survey.outputs import FOLDER_TABLE
 from snapjax.survey.scans import Paths, Survey
 from snapjax.survey.tiles import Tile, array_digest
 
 log = logging.getLogger(__name__)
+
+FOLDER_TABLE = "tiles.classes.csv"
 
 NEAR_METRES, NEAR_SPACINGS = 0.5, 3
 """A click belongs to the nearest point within the larger of these."""

@@ -1,4 +1,4 @@
-"""The features of a whole survey, joined from its pieces."""
+"""The features of a whole survey, joined from its chunks."""
 
 import io
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float32, Float64, Int
 
 from snapjax.points import Embedding
-from snapjax.survey.pieces import Piece
+from snapjax.survey.chunks import SurveyChunk
 from snapjax.survey.scans import Survey
 from snapjax.survey.stores import scratch_file, scratch_space
 
@@ -23,20 +23,22 @@ class Features(NamedTuple):
     """For every row, file after file; -1 for a row that is withheld, noise or has no position."""
 
 
-def gather_features(survey: Survey, pieces: Iterable[tuple[Piece, Embedding]]) -> Features:
+def gather_features(survey: Survey, chunks: Iterable[tuple[SurveyChunk, Embedding]]) -> Features:
     """The features of a survey larger than memory come back mapped from a scratch file."""
     first = dict(zip(survey.tiles, np.cumsum([0, *(tile.count for tile in survey.tiles)]), strict=False))
     anchor_index, anchors, width = np.full(survey.count, -1, np.int64), [np.zeros((0, 3))], 0
     with io.BytesIO() if survey.fits_in_memory else scratch_file() as file:
-        for piece, embedding in pieces:
-            used, index = np.unique(embedding.anchor_index[piece.own], return_inverse=True)
-            for tile, rows, part in piece.by_tile():
+        for chunk, embedding in chunks:
+            used, index = np.unique(embedding.anchor_index, return_inverse=True)
+            for tile, rows, part in chunk.by_tile():
                 anchor_index[first[tile] + rows] = sum(map(len, anchors)) + index[part]
             anchors.append(survey.frame.to_file(embedding.anchors[used]))
-            width = embedding.features.shape[1]
+            rows = embedding.features[used]
+            width = rows.shape[1]
             with scratch_space():
-                file.write(np.ascontiguousarray(embedding.features[used], np.float32).data)
+                file.write(np.ascontiguousarray(rows, np.float32).data)
                 file.flush()
+            del chunk, embedding, rows
         shape = sum(map(len, anchors)), width
         if isinstance(file, io.BytesIO) or not width:
             file.seek(0)

@@ -17,7 +17,7 @@ MARGIN_COST = 0.5
 
 
 @dataclass(frozen=True)
-class Plot:
+class ChunkPlan:
     """The points of `tiles` that lie in `box`. The rest of them, and the `neighbours`, lend it a margin."""
 
     tiles: tuple[Tile, ...]
@@ -27,10 +27,10 @@ class Plot:
 
 @dataclass(frozen=True)
 class Block:
-    """Tiles that are classified together, by one worker: a few small ones in one plot, or a large one in many."""
+    """Tiles that are classified together, by one worker: a few small ones in one chunk, or a large one in many."""
 
     tiles: tuple[Tile, ...]
-    plots: tuple[Plot, ...]
+    plans: tuple[ChunkPlan, ...]
 
 
 def separate_scenes(tiles: Sequence[Tile]) -> list[list[Tile]]:
@@ -55,13 +55,13 @@ def _lies_on(tile: Tile, scene: list[Tile]) -> bool:
     return any(min(o.box.holds(ours.sample).mean(), ours.box.holds(o.sample).mean()) > 0.5 for o in outlines)
 
 
-def blocks(scene: Sequence[Tile], piece_points: int, near: float, far: float) -> Iterator[Block]:
+def plan_blocks(scene: Sequence[Tile], piece_points: int, near: float, far: float) -> Iterator[Block]:
     boxes = Box.stack([tile.outline.box for tile in scene])
     for tiles in _gather(list(scene), piece_points):
         reached = np.any([boxes.meets(tile.outline.box.grown(max(near, far))) for tile in tiles], axis=0)
         neighbours = tuple(scene[index] for index in np.flatnonzero(reached).tolist() if scene[index] not in tiles)
-        plots = (Plot(tiles, neighbours, box) for box in _plot_boxes(tiles, neighbours, piece_points, near))
-        yield Block(tiles, tuple(plots))
+        plans = (ChunkPlan(tiles, neighbours, box) for box in _chunk_boxes(tiles, neighbours, piece_points, near))
+        yield Block(tiles, tuple(plans))
 
 
 def _gather(tiles: list[Tile], limit: int) -> Iterator[tuple[Tile, ...]]:
@@ -75,14 +75,14 @@ def _gather(tiles: list[Tile], limit: int) -> Iterator[tuple[Tile, ...]]:
         yield from _gather([tiles[index] for index in np.sort(half)], limit)
 
 
-def _plot_boxes(tiles: Sequence[Tile], neighbours: Sequence[Tile], limit: int, near: float) -> Iterator[Box]:
+def _chunk_boxes(tiles: Sequence[Tile], neighbours: Sequence[Tile], limit: int, near: float) -> Iterator[Box]:
     sample, usable = _sample(tiles)
     around, usable_around = _sample([*tiles, *neighbours])
 
     def parts_needed(_: Box, held: np.ndarray) -> int:
         own, box = usable * len(held) / len(sample), Box.around(held)
         margin = usable_around * box.grown(near).holds(around).mean() - own
-        # Cutting a plot that is already small would only add margins.
+        # Cutting a chunk that is already small would only add margins.
         if own <= limit / 4 or usable_around <= limit or own + MARGIN_COST * margin <= limit:
             return 1
         parts = max(2, math.ceil(own / limit))
@@ -94,7 +94,7 @@ def _plot_boxes(tiles: Sequence[Tile], neighbours: Sequence[Tile], limit: int, n
 
 
 def _cost_of_square(area: np.ndarray, near: float) -> float:
-    """What a point costs in a square plot with a full margin. Aiming at this size spares a last, wasteful cut."""
+    """What a point costs in a square chunk with a full margin. Aiming at this size spares a last, wasteful cut."""
     return 1 + MARGIN_COST * ((1 + 2 * near / max(math.sqrt(area), 1e-9)) ** 2 - 1)
 
 

@@ -1,25 +1,17 @@
-"""From the votes on a piece to a class for every row of its tiles."""
+"""From the votes on a chunk to a class for every row of its tiles."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float32, Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.points import Prediction
+from snapjax.survey.chunks import SurveyChunk
 from snapjax.survey.matching import copies_of
-from snapjax.survey.pieces import Piece
 from snapjax.survey.stores import scratch_array
 from snapjax.survey.tiles import UNCLASSIFIED, Tile, tally
-
-
-class Prediction(NamedTuple):
-    """One value for each row of the scan. A class that was clicked or kept has a confidence of 1."""
-
-    classes: Int[np.ndarray, " rows"]
-    confidence: Float32[np.ndarray, " rows"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +40,7 @@ class Rules:
 
 
 class Results:
-    """The classes of some tiles, filled in a piece at a time. Those of a large tile wait on disk."""
+    """The classes of some tiles, filled in a chunk at a time. Those of a large tile wait on disk."""
 
     def __init__(self, tiles: Sequence[Tile], rules: Rules, taught: Collection[int], in_memory: int) -> None:
         self._rules, self._taught = rules, taught
@@ -61,16 +53,16 @@ class Results:
             for part in tile.left_out:
                 result.classes[part.rows], result.confidence[part.rows] = part.classes, part.placed
 
-    def add(self, piece: Piece, voted: Prediction, clicked_xyz: np.ndarray, clicked_codes: np.ndarray) -> None:
-        """Take the votes on a piece's own points, which this changes."""
+    def add(self, chunk: SurveyChunk, voted: Prediction, clicked_xyz: np.ndarray, clicked_codes: np.ndarray) -> None:
+        """Take the votes on a chunk's own points, which this changes."""
         classes, confidence = voted
         classes[confidence < self._rules.min_confidence] = UNCLASSIFIED
-        present = range(piece.classes.max() + 1)
-        keep = np.array([self._rules.keeps(code, self._taught) for code in present])[piece.classes]
-        rows, clicks = copies_of(piece.points.xyz[piece.own], clicked_xyz)
+        present = range(chunk.classes.max() + 1)
+        keep = np.array([self._rules.keeps(code, self._taught) for code in present])[chunk.classes]
+        rows, clicks = copies_of(chunk.points.xyz[chunk.own], clicked_xyz)
         keep[rows] = False
         classes[rows], confidence[rows] = clicked_codes[clicks], 1
-        classes[keep], confidence[keep] = piece.classes[keep], 1
-        for tile, tile_rows, part in piece.by_tile():
+        classes[keep], confidence[keep] = chunk.classes[keep], 1
+        for tile, tile_rows, part in chunk.by_tile():
             self.of[tile].classes[tile_rows], self.of[tile].confidence[tile_rows] = classes[part], confidence[part]
             self.kept[tile] += tally(classes[part][keep[part]])

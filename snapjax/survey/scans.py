@@ -12,7 +12,7 @@ import numpy as np
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.voxels import grid_cells, point_spacing
 from snapjax.io import Frame, ReadOptions, Scan, find_scans, open_scan, shared_frame
-from snapjax.points import CHANNELS, Points, Reach
+from snapjax.points import CHANNELS, Margin, Points
 from snapjax.progress import Progress, silent
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.layout import separate_scenes, spread, windows
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 PIECE_POINTS = 1_700_000
 """A survey up to this size is held in memory and handled whole."""
 
-SAMPLE_PER_PIECE = 4000
+SAMPLE_PER_CHUNK = 4000
 SPILLED_POINTS = 250_000_000
 """Tiles stay on the scratch disk, for their neighbours' margins, until together they pass this size."""
 
@@ -46,12 +46,12 @@ class Survey:
         skip_bad: bool = False,
     ) -> None:
         if piece_points < 1000:
-            raise SnapjaxError(f"A piece must have at least 1,000 points, not {piece_points}")
+            raise SnapjaxError(f"A chunk must have at least 1,000 points, not {piece_points}")
         self.options, self.piece_points, self.skip_bad = options or ReadOptions(), piece_points, skip_bad
         self.failures: dict[str, str] = {}
         self.tiles: list[Tile] = []
         self._stores: dict[Tile, Store] = {}
-        self._lowest: dict[Tile, tuple[Reach, np.ndarray]] = {}
+        self._lowest: dict[Tile, tuple[Margin, np.ndarray]] = {}
         given: Sequence[Any] = scans if isinstance(scans, list | tuple) else [scans]
         if all(isinstance(each, str | os.PathLike) for each in given):
             self.paths, self.is_folder = find_scans(given), len(given) != 1 or Path(given[0]).is_dir()
@@ -124,15 +124,15 @@ class Survey:
             if tile.outline.box.meets(box):
                 yield from ((tile, batch) for batch in self._store(tile).within(box))
 
-    def lowest(self, tile: Tile, reach: Reach) -> np.ndarray:
-        """The tile thinned to what a piece needs of it from afar."""
+    def lowest(self, tile: Tile, margin: Margin) -> np.ndarray:
+        """The tile thinned to what a chunk needs of it from afar."""
 
         def thinned(xyz: np.ndarray) -> np.ndarray:
-            return xyz[grid_cells(xyz[:, :2], reach.cell, reach.origin[:2]).least(xyz[:, 2], xyz)]
+            return xyz[grid_cells(xyz[:, :2], margin.cell, margin.origin[:2]).least(xyz[:, 2], xyz)]
 
-        if tile not in self._lowest or self._lowest[tile][0] != reach:
+        if tile not in self._lowest or self._lowest[tile][0] != margin:
             parts = [thinned(batch.points.xyz) for batch in self._store(tile).within(EVERYWHERE)]
-            self._lowest[tile] = reach, thinned(np.concatenate(parts))
+            self._lowest[tile] = margin, thinned(np.concatenate(parts))
         return self._lowest[tile][1]
 
     def samples(self, count: int, points: int) -> list[Points]:
@@ -178,7 +178,7 @@ class Survey:
                 longest_unused = next(iter(self._stores))
                 del self._stores[longest_unused]
                 self._lowest.pop(longest_unused, None)
-            batches = tile.batches(self.frame, max(1, self.piece_points // SAMPLE_PER_PIECE), progress)
+            batches = tile.batches(self.frame, max(1, self.piece_points // SAMPLE_PER_CHUNK), progress)
             store = MemoryStore(batches) if self.fits_in_memory else DiskStore(batches)
         self._stores[tile] = store
         return store

@@ -52,12 +52,17 @@ def shard_batch(batch: Tree) -> Tree:
 
 
 def map_batches(
-    function: Callable[[Any, Any], jax.Array], shared: Any, rows: Any, batch_size: int
+    function: Callable[[Any, Any], jax.Array],
+    shared: Any,
+    rows: Any,
+    batch_size: int,
+    fetch: Callable[[Any], Any] = lambda rows: rows,
 ) -> Iterator[np.ndarray]:
     """Yield `function(shared, batch)` for successive batches of `rows`, computed over all devices.
 
     `rows` is an array, or a tree of arrays of one length. The last batch is padded and its result trimmed, so a
     function that is the same object from call to call compiles once, however many rows there are.
+    `fetch` makes the batch from its rows, on the host.
     """
     count = len(jax.tree.leaves(rows)[0])
     with all_devices() as everywhere:
@@ -67,7 +72,7 @@ def map_batches(
     def launch(start: int) -> jax.Array:
         chosen = np.minimum(np.arange(start, start + batch_size), count - 1)
         with all_devices():
-            return apply(function, shared, replicate(jax.tree.map(lambda leaf: leaf[chosen], rows), everywhere))
+            return apply(function, shared, replicate(fetch(jax.tree.map(lambda leaf: leaf[chosen], rows)), everywhere))
 
     # One batch is always in flight while the caller handles the one before.
     running = launch(0) if count else None

@@ -39,7 +39,7 @@ def test_a_killed_learn_carries_on_to_the_same_model(street_files, tmp_path, pro
     assert "has not finished" in command("embed", words[1], "--model", "killed", "--out", "f.npz", fails=True)
     command(*words, "killed")
     command(*words, "whole")
-    assert snapjax.load("killed").extractor.digest == snapjax.load("whole").extractor.digest
+    assert snapjax.load("killed").digest == snapjax.load("whole").digest
     assert sorted(path.name for path in Path("killed").iterdir()) == ["model.json", "weights.npz"]
 
 
@@ -48,7 +48,7 @@ import os, pathlib, sys
 from snapjax.app.cli import main
 replace = pathlib.Path.replace
 pathlib.Path.replace = lambda old, new: os._exit(9) if new.suffix == ".laz" else replace(old, new)
-from snapjax.survey import ledger
+from snapjax.jobs import ledger
 record = ledger.recorder
 def recorder(*given):
     print(*sorted({name.split(".")[0] for name in sys.modules}), flush=True)
@@ -121,13 +121,15 @@ def test_a_cluster_that_loses_a_worker_writes_what_one_machine_does(street_files
     assert "up to date: 4" in command(*words, "--out", "spread")
 
 
-def test_a_model_loads_and_a_scan_is_laid_out_before_jax_is_imported(street_files, process_env):
+def test_a_model_loads_and_a_scan_is_voxelised_before_jax_is_imported(street_files, process_env):
     script = """
-import sys, snapjax, snapjax.app.cli.commands, snapjax.app.cli.device, snapjax.classifying
-from snapjax.presets.scene_layout import lay_out
-extractor = snapjax.load("model").extractor
-(points,) = extractor.accept("scan.laz").samples(1, 10**6)
-assert extractor.reach and lay_out(points, extractor.scales, extractor.learned.variables.get("quantiles", {})).levels
-assert "jax" not in sys.modules
+import sys, snapjax, snapjax.app.cli.commands, snapjax.app.cli.device, snapjax.jobs.classify
+from snapjax.geometry import pyramid
+from snapjax.points import Chunk
+model = snapjax.load("model")
+(points,) = model.accept("scan.laz").samples(1, 10**6)
+pyramid.while_jax_loads = lambda work: sys.exit(not (work() and model.margin) or "jax" in sys.modules)
+pyramid.build_pyramid(Chunk(points), model.grid)
+sys.exit("nothing ran beside the import")
 """
     subprocess.run([sys.executable, "-c", script], env=process_env, cwd=street_files, check=True)

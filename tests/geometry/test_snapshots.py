@@ -1,8 +1,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from experiments.paper.samples import sample_objects
 from snapjax.geometry import snapshots
-from snapjax.geometry.snapshots import DRAWS, sample_objects, sample_snapshots, snapshots_at, unit_sphere, vote
+from snapjax.geometry.snapshots import DRAWS, sample_snapshots, snapshots_at, unit_sphere, vote
 
 XYZ = np.random.default_rng(0).random((1500, 3)) * [20, 20, 2] + [6.5e5, 6.8e6, 100]
 LABELS = np.random.default_rng(1).choice(3, len(XYZ), p=[0.7, 0.29, 0.01])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from snapjax.labelling.voting import smooth, vote, winners
 from snapjax.points import Embedding
 
 CODES = np.array([2, 5, 14])
@@ -17,3 +18,7 @@ def blobs(noise=0.3, count=3000):
 
 def clicks(truth, per_class):
     return np.concatenate([np.flatnonzero(truth == code)[:per_class] for code in CODES])
+
+
+def classify(head, embedding):
+    return winners(smooth(vote(head, embedding), embedding), head.codes)

@@ -8,7 +8,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.labelling import examples, voting
 from snapjax.labelling.head import Examples, Head, fit_head
 from snapjax.labelling.svm import PENALTY, SHARPNESS, couple, fit_svms
-from tests.labelling.blobs import CODES, blobs, clicks
+from tests.labelling.blobs import CODES, blobs, classify, clicks
 
 
 def test_the_stored_arrays_give_scikit_learns_margins():
@@ -39,7 +39,7 @@ def test_a_rare_class_is_not_overcounted_for_having_as_many_clicks():
     rows = clicks(truth, 30)
     head = fit_head([Examples(embedding, rows, truth[rows])])
     balanced = replace(head, shift=0 * head.shift)
-    right, right_if_balanced = (np.mean(voting.classify(h, embedding)[0] == truth) for h in (head, balanced))
+    right, right_if_balanced = (np.mean(classify(h, embedding)[0] == truth) for h in (head, balanced))
     assert right > right_if_balanced + 0.02
 
 
@@ -49,9 +49,12 @@ def test_pieces_give_the_head_that_the_whole_does_and_arrays_keep_it(monkeypatch
     embedding, truth = blobs()
     whole = fit_head([Examples(embedding, np.arange(len(truth)), truth)])
     west = embedding.anchors[:, 0] < 400
-    pieces = fit_head(Examples(embedding, np.flatnonzero(core), truth[core], core) for core in (~west, west))
+    chunks = fit_head(
+        Examples(replace(embedding, anchor_index=np.flatnonzero(own)), np.arange(own.sum()), truth[own])
+        for own in (~west, west)
+    )
     assert len(whole.svms.support) <= 3 * 40
-    for name, values in Head.from_arrays(pieces.arrays()).arrays().items():
+    for name, values in Head.from_arrays(chunks.arrays()).arrays().items():
         np.testing.assert_allclose(values, whole.arrays()[name], atol=1e-5)
 
 
@@ -59,7 +62,7 @@ def test_quality_is_near_the_truth_and_a_patch_is_one_place():
     embedding, truth = blobs(noise=0.55)
     rows = clicks(truth, 50)
     head = fit_head([Examples(embedding, rows, truth[rows])])
-    found = voting.classify(head, embedding)[0]
+    found = classify(head, embedding)[0]
     recall = np.mean([np.mean(found[truth == code] == code) for code in CODES])
     assert np.mean(head.quality.right / head.quality.places) == pytest.approx(recall, abs=0.1)
     assert "Held out by place" in head.quality.describe()
@@ -74,7 +77,7 @@ def test_quality_is_near_the_truth_and_a_patch_is_one_place():
 def test_one_click_a_class_is_enough_and_one_class_is_not():
     embedding, truth = blobs(noise=0.05)
     rows = clicks(truth, 1)
-    assert np.mean(voting.classify(fit_head([Examples(embedding, rows, truth[rows])]), embedding)[0] == truth) > 0.99
+    assert np.mean(classify(fit_head([Examples(embedding, rows, truth[rows])]), embedding)[0] == truth) > 0.99
     with pytest.raises(SnapjaxError, match="two classes"):
         fit_head([Examples(embedding, rows[:1], truth[rows[:1]])])
 

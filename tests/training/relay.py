@@ -14,10 +14,10 @@ import optax
 
 from snapjax.devices import describe_devices
 from snapjax.geometry.augment import Augmentation
+from snapjax.methods.paper.objectives import PairLoss, Pool
 from snapjax.nn import DGCNN, ContrastNet
 from snapjax.training import checkpoints, loop
 from snapjax.training.features import encode
-from snapjax.training.paper_losses import PairLoss, Pool
 from tests.nn.textbook import random_variables
 
 STEPS = 3

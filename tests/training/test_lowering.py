@@ -7,13 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import snapjax
 from snapjax.datasets.street import simulated_street
 from snapjax.geometry import boxes
 from snapjax.geometry.device_search import search_batch
+from snapjax.methods import PRESETS
+from snapjax.methods.paper.encoder import Encoder
 from snapjax.nn import DGCNN
-from snapjax.presets import PRESETS, method_for
 from snapjax.training import loop
-from snapjax.training.paper_encoder import Encoder
 
 SETTINGS = {
     "scene": {"steps": 4, "clusters": 3},
@@ -46,8 +47,7 @@ def test_both_training_steps_lower_with_their_sampling(preset, monkeypatch):
 
     monkeypatch.setattr(loop, "run_steps", record)
     monkeypatch.setattr(Encoder, "__call__", lambda self, clouds, progress: clouds[:, 0])
-    method, samples = method_for(PRESETS[preset](**SETTINGS[preset])), [simulated_street(2000).points]
-    method.learn(samples, method.measure(samples))
+    snapjax.learn(simulated_street(2000).points, preset=preset, **SETTINGS[preset])
 
     assert len(stages) == 2
     for steps, shapes in stages:

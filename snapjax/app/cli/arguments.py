@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from snapjax import __version__
-from snapjax.presets import PRESETS
+from snapjax.methods import PRESETS
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:

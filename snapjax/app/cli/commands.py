@@ -13,8 +13,9 @@ import numpy as np
 import snapjax
 from snapjax.errors import SnapjaxError
 from snapjax.io import ReadOptions, atomic_write, find_scans, write_places
+from snapjax.jobs import ledger
 from snapjax.progress import Progress
-from snapjax.survey import Rules, Survey, ledger, place_labels
+from snapjax.survey import Rules, Survey, place_labels
 from snapjax.survey.clicks import label_files
 from snapjax.survey.scans import PIECE_POINTS
 
@@ -45,7 +46,7 @@ def learn(given: Namespace, progress: Progress) -> None:
 
 
 def fit(given: Namespace, progress: Progress) -> None:
-    from snapjax import model_folder
+    from snapjax.store import folder as model_folder
 
     model = snapjax.load(given.model)
     model_folder.check_head_writable(given.model, label_files(given.labels, given.classes))

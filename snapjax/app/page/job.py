@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from snapjax import model_folder
-from snapjax.classifying import classify
 from snapjax.errors import SnapjaxError
-from snapjax.extractor import Extractor
 from snapjax.io import NOISE, Labels, output_name
+from snapjax.jobs.classify import classify
+from snapjax.jobs.outputs import Outputs
 from snapjax.learning import choose_settings, learn
-from snapjax.model import Model
+from snapjax.model import Model, load_unfitted
 from snapjax.progress import Progress
+from snapjax.store import folder as model_folder
 from snapjax.survey import Rules, Survey
-from snapjax.survey.outputs import Outputs
 
 
 def default_out(scan: Path, labels: Path, is_folder: bool) -> Path:
@@ -36,7 +35,7 @@ class Job:
     overwrite: bool = False
     preset: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    _extractor: Extractor | None = field(default=None, init=False)
+    _learned: Model | None = field(default=None, init=False)
     _outputs: Outputs = field(init=False, repr=False)
 
     @property
@@ -52,25 +51,24 @@ class Job:
             choose_settings(self.preset, self.settings)
             self.survey.read(progress)
             return
-        self._extractor = model_folder.load_extractor(self.model)
-        if choose_settings(self.preset, self.settings, self._extractor) != self._extractor.settings:
+        self._learned = load_unfitted(self.model)
+        if choose_settings(self.preset, self.settings, self._learned) != self._learned.extractor.settings:
             raise SnapjaxError(f"{self.model}: was learned with other settings. Leave them out, or name a new folder")
         model_folder.check_head_writable(self.model, [])
-        self._extractor.accept(self.survey, progress)
+        self._learned.accept(self.survey, progress)
 
     def check_classes(self, labels: Labels) -> None:
         """The rest of `open`, once the clicks are read: that their codes and their table can be saved."""
         self._outputs.check_classes(self.survey.tiles, labels.table, labels.codes, self.rules)
 
-    def extractor(self, progress: Progress) -> Extractor:
-        if self._extractor is None:
-            model = learn(self.survey, self.model, preset=self.preset, progress=progress, **self.settings)
-            self._extractor = model.extractor
-        return self._extractor
+    def learned(self, progress: Progress) -> Model:
+        if self._learned is None:
+            self._learned = learn(self.survey, self.model, preset=self.preset, progress=progress, **self.settings)
+        return self._learned
 
     def save(self, labels: Labels, keep_untaught: bool, progress: Progress) -> str:
         """What `snapjax fit` and then `snapjax classify` do."""
-        model = Model(self.extractor(progress)).fit(self.survey, labels, progress=progress)
+        model = self.learned(progress).unfitted().fit(self.survey, labels, progress=progress)
         model.save(self.model)
         rules = self.rules if keep_untaught else replace(self.rules, reclassify_all=True)
         outcome = classify(self.survey, self.out, model=model, rules=rules, overwrite=self.overwrite, progress=progress)

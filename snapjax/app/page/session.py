@@ -69,8 +69,8 @@ class Session:
 
     def work(self) -> None:
         """Learn if need be, then follow the clicks until interrupted."""
-        extractor = self._job.extractor(self._reporting("Learning from the scan"))
-        self._preview = Preview(self._job.survey, extractor, self._display, self._reporting("Computing features"))
+        model = self._job.learned(self._reporting("Learning from the scan"))
+        self._preview = Preview(self._job.survey, model, self._display, self._reporting("Computing features"))
         self.arrays["features"] = self._preview.feature_colours()
         import_module("sklearn.svm")  # or the first fit would wait a second for it
         self._show_work(None)

@@ -1,0 +1,66 @@
+"""What is measured on a scan before anything is learned: the voxels' sizes and origin, and the channels' ranges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from snapjax.errors import SnapjaxError
+from snapjax.geometry.channels import measure_quantiles, useful_channels
+from snapjax.geometry.ground import WIDEST_OBJECT
+from snapjax.geometry.voxels import point_spacing
+from snapjax.points import Margin, Points
+
+
+@dataclass(frozen=True)
+class Grid:
+    """All that decides a chunk's pyramid. Every chunk shares it, and a model stores every field. Lengths are metres."""
+
+    spacing: float
+    """The typical distance between neighbouring points."""
+    origin: tuple[float, float, float]
+    """A corner of every voxel grid."""
+    sizes: tuple[float, ...]
+    """Of each level's voxels, the anchors' first."""
+    ground_cell: float | None
+    """The ground is found from the lowest point in each square this wide. With None, a height is just z."""
+    ground_layer: float = 0.1
+    """The lowest layer of anchors ends at this height, so that it holds the ground and little else."""
+    neighbours: int = 16
+    """Voxels in a snapshot."""
+    radius: float = 5.0
+    """A snapshot ends this many voxel sizes from its centre, so that a chunk's margin can hold it."""
+    channels: tuple[str, ...] = ()
+    """The sensor channels that the features read."""
+    quantiles: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """The range of each reading whose scale depends on the sensor."""
+
+    @staticmethod
+    def at(spacing: float, origin: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> "Grid":
+        """Five levels. Anchors are at most 0.3 m wide, since even sparse scans have classes that thin."""
+        anchor = min(3 * spacing, 0.3)
+        sizes = anchor, *(max(anchor, spacing / 1.5) * 2**level for level in range(1, 5))
+        return Grid(spacing, origin, sizes, ground_cell=max(0.5, spacing))
+
+    def margin(self, reach: float) -> Margin:
+        """What a chunk needs, for features that draw on points up to `reach` metres away."""
+        return Margin(reach, reach + (WIDEST_OBJECT if self.ground_cell else 0), max(2.0, self.spacing), self.origin)
+
+
+def calibrate(samples: Sequence[Points], *, xyz_only: bool = False) -> Grid:
+    """The grid for a survey, from separate samples of it.
+
+    >>> plane = np.mgrid[:20:0.25, :20:0.25, :1].reshape(3, -1).T
+    >>> calibrate([Points(plane)]).sizes
+    (0.3, 0.6, 1.2, 2.4, 4.8)
+    """
+    spacings = np.array([point_spacing(sample.xyz) for sample in samples])
+    if not spacings.any():
+        raise SnapjaxError("There is nothing to learn from: the scan does not have two distinct points.")
+    weights = [len(sample) // 100 + 1 if gap else 0 for sample, gap in zip(samples, spacings, strict=True)]
+    # Rounding keeps the grids the same when a scan is saved in other units, and the odd offset keeps
+    # points that were stored in millimetres off the grid planes.
+    spacing = float(2 ** (np.round(4 * np.log2(np.median(np.repeat(spacings, weights)))) / 4))
+    x, y, z = (np.median(samples[0].xyz, axis=0) - 0.00037).tolist()
+    channels = () if xyz_only else useful_channels(samples)
+    return replace(Grid.at(spacing, (x, y, z)), channels=channels, quantiles=measure_quantiles(samples, channels))

@@ -1,0 +1,1 @@
+"""Files in and files out: what may be replaced, resuming, and the cluster."""

@@ -1,0 +1,128 @@
+"""From scans to classified files: the `classify` command."""
+
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from snapjax.errors import SnapjaxError
+from snapjax.io import ClassTable
+from snapjax.jobs import cluster, ledger
+from snapjax.jobs.blocks import BlockJob, Written
+from snapjax.jobs.outputs import Outputs
+from snapjax.learning import choose_settings, learn_beside
+from snapjax.model import Model, load
+from snapjax.progress import Progress, silent
+from snapjax.survey import AnyLabels, Rules, Scans, Survey, place_labels
+from snapjax.survey.chunks import plan_blocks
+from snapjax.survey.clicks import label_files
+from snapjax.survey.tiles import array_digest
+
+
+@dataclass
+class Outcome:
+    model: Model
+    table: ClassTable
+    model_folder: Path | None = None
+    """Where the model was saved, if none was given."""
+    written: list[Path] = field(default_factory=list)
+    current: list[Path] = field(default_factory=list)
+    """Outputs that an earlier run had made from the same inputs."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """The message for each tile that has no new output."""
+    counts: Counter[int] = field(default_factory=Counter)
+    """The points of each class in the written files."""
+    kept: Counter[int] = field(default_factory=Counter)
+    """Of those, the points that kept the class that they had."""
+
+    def describe(self) -> str:
+        titles = {code: f"{code:>5} {self.table.name(code)}" for code in sorted(self.counts)}
+        width, lines = max(map(len, titles.values()), default=0), []
+        for code, title in titles.items():
+            kept = f"  ({self.kept[code]:,} kept from the input)" if self.kept[code] else ""
+            lines.append(f"{title:<{width}} {self.counts[code]:>13,}{kept}")
+        if self.written:
+            files = (
+                self.written[0] if len(self.written) == 1 else f"{len(self.written)} files in {self.written[0].parent}"
+            )
+            lines.append(f"Wrote {self.counts.total():,} points to {files}.")
+        if self.current:
+            lines.append(f"Left as they were, being up to date: {len(self.current)} of the files.")
+        if self.model_folder:
+            lines.append(f"The fitted model is in {self.model_folder}.")
+        return "\n".join(lines)
+
+
+def classify(
+    scans: Scans,
+    out: str | Path,
+    *,
+    model: Model | str | Path | None = None,
+    labels: AnyLabels | None = None,
+    classes: ClassTable | str | Path | None = None,
+    rules: Rules | None = None,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    preset: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Outcome:
+    """Write each scan with a class and a confidence for every point: to the file `out`, or for several, into it.
+
+    Without a `model`, one is learned with `preset` and `settings`, fitted on `labels` and saved beside `out`.
+    With both, the labels are fitted for this run alone. A bad tile goes to `Outcome.failures` and ends nothing.
+    """
+    if classes is not None and labels is None:
+        raise SnapjaxError("--classes gives the codes for the names in --labels. A fitted model has its own table")
+    model = _given_model(model, labels, bool(preset or settings))
+    chosen, rules, folder = choose_settings(preset, settings), rules or Rules(), None
+    survey = scans if isinstance(scans, Survey) else Survey(scans, skip_bad=True)
+    outputs = Outputs(survey, Path(out), label_files(labels, classes), overwrite)
+    survey = model.accept(survey, progress) if model else survey.read(progress)
+    clicks = model.fitted()[1] if model and labels is None else place_labels(survey, labels, classes)  # type: ignore[arg-type]
+    outputs.check_classes(survey.tiles, clicks.table, clicks.classes, rules)
+
+    with cluster.connect(scheduler) if scheduler else nullcontext() as spread:
+        if model is None:
+            model, folder = learn_beside(survey, Path(out), chosen, progress)
+        # A refitted head is not part of the recipe: it shifts a little with any tile, and would make them all stale.
+        head = array_digest(*model.fitted()[0].arrays().values()) if labels is None else None
+        recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options)]
+        current, recipes = outputs.sort_out(survey.tiles, recipe)
+        is_fitted = (
+            folder and model.clicks and (model.clicks.digest, model.clicks.table) == (clicks.digest, clicks.table)
+        )
+        if labels is not None and (recipes or not is_fitted):
+            model = model.unfitted().fit(survey, clicks, progress=progress)
+            if folder:
+                model.save(folder)
+        todo = [block for block in plan_blocks(survey, model.margin) if recipes.keys() & set(block.tiles)]
+        done = dict(BlockJob(model, survey, todo, rules, outputs, recipes).run(spread, progress))
+
+    outcome = Outcome(model, clicks.table, folder, current=current, failures=survey.failures | outputs.refused)
+    for name, result in sorted(done.items()):
+        if isinstance(result, Written):
+            outcome.written.append(result.path)
+            outcome.counts += result.counts
+            outcome.kept += result.kept
+        elif survey.is_folder:
+            outcome.failures[name] = result
+        else:
+            raise SnapjaxError(result)
+    ledger.write_recorded(outputs.table, clicks.table.write, overwrite)
+    return outcome
+
+
+def _given_model(model: Model | str | Path | None, labels: AnyLabels | None, has_settings: bool) -> Model | None:
+    if model is None:
+        if labels is None:
+            raise SnapjaxError("Nothing says what the classes are. Give --labels, or a fitted --model")
+        return None
+    if has_settings:
+        raise SnapjaxError("A preset and its settings are for learning, and a model that is given has its own")
+    loaded = model if isinstance(model, Model) else load(model)
+    if labels is None and loaded.head is None:
+        name = "The model" if loaded is model else f"{model}:"
+        raise SnapjaxError(f"{name} has no classes yet. Give --labels, or run `snapjax fit` first")
+    return loaded

@@ -1,0 +1,1 @@
+"""The default method: described snapshots at six scales, encoded by a network that learns in seconds."""

@@ -1,0 +1,47 @@
+"""From a pyramid to the `scene` preset's features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from snapjax.geometry.pyramid import Pyramid
+from snapjax.methods.base import Variables
+from snapjax.methods.scene.inputs import BATCH, view_scene
+from snapjax.methods.scene.settings import SceneConstants
+from snapjax.nn.scene import SceneEncoder, View
+from snapjax.points import Embedding, LazyRows
+from snapjax.progress import Progress
+from snapjax.training.features import Inference
+from snapjax.training.sharding import map_batches
+
+
+def embed(
+    pyramid: Pyramid, constants: SceneConstants, encoder: nn.Module | None, variables: Variables, progress: Progress
+) -> Embedding:
+    progress("features", 0, 2)
+    scene = view_scene(pyramid, constants)
+    encode = _Features(encoder or SceneEncoder(constants.widths), constants.own_weight)
+    progress("features", 1, 2)
+
+    def features(anchors: np.ndarray) -> Iterator[np.ndarray]:
+        return map_batches(encode, variables, anchors, BATCH, fetch=scene.__getitem__)
+
+    lazy = LazyRows(len(scene), features)
+    return Embedding(pyramid.anchors, lazy, pyramid.anchor_index, scene.neighbours, scene.affinity)
+
+
+@dataclass(frozen=True)
+class _Features:
+    """Equal for equal encoders, so that they share one compilation."""
+
+    encoder: nn.Module
+    own_weight: float
+
+    def __call__(self, variables: Variables, view: View) -> Float[Array, "batch width"]:
+        hidden = Inference(self.encoder)(variables["encoder"], view.standardised(**variables["standard"]))
+        learned = hidden @ variables["last_layer"]["kernel"] + variables["last_layer"]["bias"]
+        return jnp.concatenate([learned, self.own_weight * view.own], axis=1)

@@ -1,0 +1,129 @@
+"""What a model holds, and that as plain JSON and arrays in the present format."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from snapjax.geometry.grid import Grid
+from snapjax.io import ClassTable
+from snapjax.labelling.head import Head
+from snapjax.methods import PRESETS
+from snapjax.methods.base import Learned, Variables
+from snapjax.methods.extractor import Extractor
+from snapjax.survey import Clicks
+from snapjax.survey.tiles import array_digest
+
+Description = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(eq=False, repr=False)
+class Contents:
+    grid: Grid
+    extractor: Extractor
+    learned_from: dict[str, str]
+    """Each scan's name, by the digest of its contents."""
+    units: str
+    """The units in which those scans were read."""
+    head: Head | None = None
+    clicks: Clicks | None = None
+
+    @property
+    def digest(self) -> str:
+        """Equal for models that give equal features."""
+        return digest_of(*pack(self))
+
+
+def pack(model: Contents) -> tuple[Description, Arrays]:
+    """All that the features depend on goes under "features", and each set of weights under its name there."""
+    own = model.extractor
+    features = {
+        "grid": asdict(model.grid),
+        "own": {
+            "preset": own.settings.name,
+            "settings": asdict(own.settings),
+            "constants": own.learned.constants,
+            "encoder": describe_encoder(own.encoder),
+        },
+    }
+    history = {"learned_from": model.learned_from, "units": model.units}
+    history |= {"seconds": own.learned.seconds, "curves": own.learned.curves}
+    return {"features": features, **history}, dict(sorted(_flatten({"own": own.learned.variables})))
+
+
+def unpack(saved: Description, weights: Arrays, encoder: Any) -> Contents:
+    own = saved["features"]["own"]
+    learned = Learned(_nested(weights)["own"], _tuples(own["constants"]), dict(saved["curves"]), dict(saved["seconds"]))
+    extractor = Extractor(PRESETS[own["preset"]](**own["settings"]), learned, encoder)
+    return Contents(Grid(**_tuples(saved["features"]["grid"])), extractor, dict(saved["learned_from"]), saved["units"])
+
+
+def pack_head(head: Head, clicks: Clicks) -> Arrays:
+    table = {"codes": list(clicks.table.names), "names": list(clicks.table.names.values())}
+    places = {"xyz": clicks.xyz, "codes": clicks.codes, "blank": clicks.blank}
+    return dict(_flatten({"head": head.arrays(), "clicks": places, "table": table}))
+
+
+def unpack_head(arrays: Arrays) -> tuple[Head, Clicks]:
+    saved = _nested(arrays)
+    table = ClassTable(dict(zip(saved["table"]["codes"].tolist(), saved["table"]["names"].tolist(), strict=True)))
+    return Head.from_arrays(saved["head"]), Clicks(**saved["clicks"], table=table)
+
+
+def digest_of(saved: Description, weights: Arrays) -> str:
+    """Of what is stored, and so the same whatever later releases add to their classes."""
+    return hash_with([saved["features"], sorted(weights)], weights)
+
+
+def hash_with(description: object, weights: Arrays) -> str:
+    text = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    return array_digest(text, *(weights[name] for name in sorted(weights)))
+
+
+def describe_encoder(value: Any) -> Any:
+    """A Flax module's class and hyperparameters, as JSON that is the same in every process."""
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if is_dataclass(value) and not isinstance(value, type):
+        names = [each.name for each in fields(value) if each.name not in ("parent", "name")]
+        return {"class": type(value).__name__} | {name: describe_encoder(getattr(value, name)) for name in names}
+    if isinstance(value, partial):
+        return describe_encoder([value.func, value.args, value.keywords])
+    if isinstance(value, Mapping):
+        return {str(name): describe_encoder(item) for name, item in sorted(value.items())}
+    if isinstance(value, list | tuple):
+        return [describe_encoder(item) for item in value]
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    if np.ndim(value):
+        return array_digest(np.asarray(value))
+    return type(value).__name__ if " at 0x" in str(value) else str(value)
+
+
+def _flatten(variables: Variables, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in variables.items():
+        if hasattr(value, "items"):
+            yield from _flatten(value, f"{prefix}{name}/")
+        else:
+            yield f"{prefix}{name}", np.asarray(value)
+
+
+def _nested(arrays: Arrays) -> Variables:
+    variables: Variables = {}
+    for path, values in arrays.items():
+        *parents, name = path.split("/")
+        branch = variables
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        branch[name] = values
+    return variables
+
+
+def _tuples(saved: Any) -> Any:
+    if isinstance(saved, dict):
+        return {name: _tuples(value) for name, value in saved.items()}
+    return tuple(saved) if isinstance(saved, list) else saved
