@@ -111,7 +111,7 @@ def test_a_model_without_a_head_says_so(model, small_street):
         model.unfitted().predict(small_street.points)
 
 
-def test_fine_tuning_for_no_steps_keeps_the_models_features(model, small_street):
+def test_fine_tuning_for_no_steps_keeps_the_models_features(small_street):
     trained = snapjax.learn(small_street.points, steps=1, cluster_share=0.0)
     tuned = snapjax.learn(small_street.points[::2], start=trained, seed=5, steps=0)
     assert tuned.grid == trained.grid

@@ -1,11 +1,17 @@
 import json
 import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
 
+import flax.linen as nn
 import numpy as np
 import pytest
 
 import snapjax
 from snapjax import SnapjaxError
+from snapjax.geometry.grid import Grid
+from snapjax.methods import PRESETS
+from snapjax.methods.scene.settings import SceneConstants, SceneSettings
 
 
 @pytest.fixture
@@ -112,3 +118,48 @@ def test_missing_or_pickled_weights_are_refused(folder):
     (folder / "weights.npz").unlink()
     with pytest.raises(SnapjaxError, match=r"weights\.npz is missing"):
         snapjax.load(folder)
+
+
+def test_later_settings_and_defaults_neither_damage_nor_change_a_stored_model(folder, small_street, monkeypatch):
+    expected = snapjax.load(folder).predict(small_street.points)
+
+    @dataclass(frozen=True)
+    class LaterSettings(SceneSettings):
+        added: int = 3
+
+    @dataclass(frozen=True)
+    class LaterConstants(SceneConstants):
+        own_weight: float = 0.9
+        widths: tuple = (8,)
+
+    @dataclass(frozen=True)
+    class LaterGrid(Grid):
+        radius: float = 2.0
+        added: int = 3
+
+    monkeypatch.setitem(PRESETS, "scene", LaterSettings)
+    monkeypatch.setattr("snapjax.methods.scene.method.SceneConstants", LaterConstants)
+    monkeypatch.setattr("snapjax.store.contents.Grid", LaterGrid)
+    later = snapjax.load(folder)
+    np.testing.assert_equal(later.predict(small_street.points), expected)
+    later.save(folder)
+    assert snapjax.load(folder).head is not None
+
+
+class Flat(nn.Module):
+    gain: float = 1.0
+    activation: Callable = nn.relu
+
+    @nn.compact
+    def __call__(self, view, *, train):
+        return self.activation(nn.Dense(8)(self.gain * view.flat()))
+
+
+def test_your_own_encoder_must_come_back_with_its_hyperparameters(small_street, folder, tmp_path):
+    model = snapjax.learn(small_street.points, tmp_path / "flat", encoder=Flat(gain=2.0), steps=0)
+    assert snapjax.load(tmp_path / "flat", encoder=Flat(gain=2.0)).digest == model.digest
+    for encoder, cause in [(None, "encoder Flat"), (Flat(), "gain is 2.0"), (Flat(2.0, nn.gelu), "activation is relu")]:
+        with pytest.raises(SnapjaxError, match=cause):
+            snapjax.load(tmp_path / "flat", encoder=encoder)
+    with pytest.raises(SnapjaxError, match="own encoder"):
+        snapjax.load(folder, encoder=Flat())

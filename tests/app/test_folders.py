@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
+import snapjax
+
 CLASSIFY = "classify", "tiles", "--model", "model", "--out", "out"
 
 
@@ -50,6 +52,15 @@ class TestSimulatedTiles:
         assert rewritten(command, *CLASSIFY) == everything
         command("fit", "tiles", "--model", "model", "--labels", "clicks.csv")
         assert rewritten(command, *CLASSIFY) == everything
+
+    @pytest.mark.parametrize("given", [{"steps": 0}, {"model": "model"}])
+    def test_a_run_with_nothing_to_do_returns_the_model_that_made_the_outputs(self, given, small_street):
+        rows = small_street.clicks(3, seed=1)
+        labels = small_street.points.xyz[rows], small_street.classes[rows]
+        first, again = (snapjax.classify("tiles", "out", labels=labels, **given) for _ in range(2))
+        assert (len(again.current), again.written) == (4, [])
+        assert len(again.model.clicks.codes) == len(rows)
+        np.testing.assert_equal(again.model.head.arrays(), first.model.head.arrays())
 
     def test_a_file_that_is_not_ours_or_was_edited_is_replaced_only_when_asked(self, command):
         Path("out").mkdir()
