@@ -89,7 +89,7 @@ def classify(
         # A refitted head is not part of the recipe: it shifts a little with any tile, and would make them all stale.
         head = array_digest(*model.fitted()[0].arrays().values()) if labels is None else None
         recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options)]
-        current, recipes = outputs.sort_out(survey.tiles, recipe)
+        current, recipes = outputs.sort_out(survey, model.margin.far, recipe)
         is_fitted = (
             folder and model.clicks and (model.clicks.digest, model.clicks.table) == (clicks.digest, clicks.table)
         )

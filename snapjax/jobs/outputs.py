@@ -6,9 +6,12 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from snapjax.errors import SnapjaxError
 from snapjax.io import ClassTable, check_output, output_name, table_path
 from snapjax.jobs import ledger
+from snapjax.survey.boxes import Box
 from snapjax.survey.clicks import FOLDER_TABLE
 from snapjax.survey.results import Rules
 from snapjax.survey.scans import Survey
@@ -48,11 +51,20 @@ class Outputs:
         if not ledger.holds(self.table, table.write):
             ledger.check_replaceable(self.table, self._inputs_at(self.table), self.overwrite)
 
-    def sort_out(self, tiles: Sequence[Tile], shared_recipe: object) -> tuple[list[Path], dict[Tile, str]]:
-        """The outputs that are up to date, and the recipe of each tile whose output is not. Only a batch resumes."""
+    def sort_out(self, survey: Survey, margin: float, shared_recipe: object) -> tuple[list[Path], dict[Tile, str]]:
+        """The outputs that are up to date, and the recipe of each tile whose output is not. Only a batch resumes.
+
+        A tile's recipe includes the tiles within `margin` metres, since their points affect its classes.
+        """
+        around: dict[Tile, list[str]] = {}
+        for scene in survey.scenes:
+            boxes = Box.stack([tile.outline.box for tile in scene])
+            for tile in scene:
+                met = np.flatnonzero(boxes.meets(tile.outline.box.grown(margin))).tolist()
+                around[tile] = sorted(scene[index].digest for index in met)
         current, stale = [], {}
-        for tile in filter(self.paths.__contains__, tiles):
-            recipe = hashlib.sha256(json.dumps([tile.digest, shared_recipe]).encode()).hexdigest()
+        for tile in filter(self.paths.__contains__, survey.tiles):
+            recipe = hashlib.sha256(json.dumps([tile.digest, around[tile], shared_recipe]).encode()).hexdigest()
             if self.is_folder and ledger.is_current(self.paths[tile], recipe):
                 current.append(self.paths[tile])
             else:

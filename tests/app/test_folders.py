@@ -42,16 +42,31 @@ class TestSimulatedTiles:
         Path("tiles/0.laz").touch()
         assert rewritten(command, *words) == []
         Path("out/1.laz").unlink()
-        tile = laspy.read("tiles/2.laz")
-        tile.user_data[0] = 9
-        tile.write("tiles/2.laz")
-        assert rewritten(command, *words) == ["1", "2"]
+        assert rewritten(command, *words) == ["1"]
         Path("clicks.csv").write_text("\n".join(Path("clicks.csv").read_text().splitlines()[:-1]))
         assert rewritten(command, *words) == everything
         assert rewritten(command, *words, "--min-confidence", 0.5) == everything
         assert rewritten(command, *CLASSIFY) == everything
         command("fit", "tiles", "--model", "model", "--labels", "clicks.csv")
         assert rewritten(command, *CLASSIFY) == everything
+
+    def test_a_tile_that_is_added_changed_mended_or_removed_makes_its_neighbours_stale(self, command):
+        far = laspy.read("tiles/0.laz")
+        far.x = far.x + 1000
+        far.write("tiles/far.laz")
+        good = Path("tiles/1.laz").read_bytes()
+        Path("tiles/1.laz").unlink()
+        assert rewritten(command, *CLASSIFY) == [*"023", "far"]
+        Path("tiles/1.laz").write_bytes(good)
+        assert rewritten(command, *CLASSIFY) == list("0123")
+        Path("tiles/1.laz").write_bytes(good[: len(good) // 2])
+        assert rewritten(command, *CLASSIFY, fails=True) == list("023")
+        Path("tiles/1.laz").write_bytes(good)
+        assert rewritten(command, *CLASSIFY) == list("023")
+        tile = laspy.read("tiles/2.laz")
+        tile.z = tile.z + 0.5
+        tile.write("tiles/2.laz")
+        assert rewritten(command, *CLASSIFY) == list("0123")
 
     @pytest.mark.parametrize("given", [{"steps": 0}, {"model": "model"}])
     def test_a_run_with_nothing_to_do_returns_the_model_that_made_the_outputs(self, given, small_street):
