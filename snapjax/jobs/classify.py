@@ -78,6 +78,9 @@ def classify(
     model = _given_model(model, labels, bool(preset or settings))
     chosen, rules, folder = choose_settings(preset, settings), rules or Rules(), None
     survey = scans if isinstance(scans, Survey) else Survey(scans, skip_bad=True)
+    if scheduler:
+        survey.use_absolute_paths()
+        out = Path(out).absolute()
     outputs = Outputs(survey, Path(out), label_files(labels, classes), overwrite)
     survey = model.accept(survey, progress) if model else survey.read(progress)
     clicks = model.fitted()[1] if model and labels is None else place_labels(survey, labels, classes)  # type: ignore[arg-type]

@@ -154,6 +154,12 @@ class Survey:
         """The typical distance between neighbouring points, in metres, judged from a few small areas."""
         return float(np.median([point_spacing(sample.xyz) for sample in self.samples(7, 6000)] or [0]))
 
+    def use_absolute_paths(self) -> None:
+        """For workers, which do not share our working folder. Messages keep the names that were given."""
+        for tile in self.tiles:
+            if not tile.scan.path.is_absolute():
+                tile.source = open_scan(tile.scan.path.absolute(), self.options)
+
     def _open_files(self) -> None:
         if not self.paths:
             raise SnapjaxError("No scan was given")

@@ -1,6 +1,8 @@
 """`classify` on folders of tiles, and on a file in pieces."""
 
+import pickle
 import shutil
+from contextlib import chdir, nullcontext
 from pathlib import Path
 
 import laspy
@@ -96,6 +98,18 @@ class TestSimulatedTiles:
         message = command(*CLASSIFY, "--labels", "clicks.csv", fails=True)
         assert all(part in message for part in ("2 of 5", "1.laz", "truncated", "plain.npy: has no intensity"))
         assert sorted(path.stem for path in Path("out").glob("*.laz")) == list("023")
+
+    @pytest.mark.parametrize("opened", [str, snapjax.Survey])
+    def test_a_worker_in_another_folder_reads_and_writes_where_the_caller_meant(self, opened, monkeypatch):
+        def spread(job, items):
+            sent = pickle.dumps(job)
+            with chdir("worker"):
+                return [(item, pickle.loads(sent)(item)) for item in items]
+
+        Path("worker").mkdir()
+        monkeypatch.setattr("snapjax.jobs.cluster.connect", lambda address: nullcontext(spread))
+        assert not snapjax.classify(opened("tiles"), "out", model="model", scheduler="a stand-in").failures
+        assert (len(list(Path("out").glob("*.laz"))), list(Path("worker").iterdir())) == (4, [])
 
     def test_two_scans_cannot_share_an_output(self, command):
         shutil.copy("scan.laz", "0.laz")

@@ -57,8 +57,6 @@ def fit(given: Namespace, progress: Progress) -> None:
 
 def classify(given: Namespace, progress: Progress) -> None:
     rules = _rules(given)
-    if given.scheduler:  # workers do not share our working folder
-        given.scans, given.out = [path.absolute() for path in given.scans], given.out.absolute()
     with _survey(given) as survey:
         if given.report:
             if given.out.suffix.lower() == ".labels":
