@@ -133,3 +133,19 @@ pyramid.build_pyramid(Chunk(points), model.grid)
 sys.exit("nothing ran beside the import")
 """
     subprocess.run([sys.executable, "-c", script], env=process_env, cwd=street_files, check=True)
+
+
+def test_a_truncated_entry_in_the_compilation_cache_heals(tmp_path, process_env):
+    script = "from snapjax.app.cli.process import *; prepare_process(); import jax; print(jax.jit(lambda x: 2 * x)(4))"
+    env = process_env | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+
+    def run():
+        done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
+        assert (done.stdout.strip(), "cache" in done.stderr) == ("8", False)
+
+    run()
+    (entry,) = tmp_path.glob("*lambda*-cache")
+    whole = entry.read_bytes()
+    entry.write_bytes(whole[: len(whole) // 2])
+    run()
+    assert entry.stat().st_size > 0.9 * len(whole)
