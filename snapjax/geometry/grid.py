@@ -1,15 +1,22 @@
 """What is measured on a scan before anything is learned: the voxels' sizes and origin, and the channels' ranges."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
+from jaxtyping import Float64
+from numpy.typing import ArrayLike
 
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.channels import measure_quantiles, useful_channels
 from snapjax.geometry.ground import WIDEST_OBJECT
 from snapjax.geometry.voxels import point_spacing
 from snapjax.points import Margin, Points
+
+QUARTER_OCTAVES = (1.0, 1.2, 1.4, 1.7)
+"""A spacing is one of these times a power of 2. They are rational, so that all of a grid's cells share a period."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +26,7 @@ class Grid:
     spacing: float
     """The typical distance between neighbouring points."""
     origin: tuple[float, float, float]
-    """A corner of every voxel grid."""
+    """A corner of every voxel grid. It is near (0, 0, 0), and so may be far from the scan."""
     sizes: tuple[float, ...]
     """Of each level's voxels, the anchors' first."""
     ground_cell: float | None
@@ -54,13 +61,31 @@ def calibrate(samples: Sequence[Points], *, xyz_only: bool = False) -> Grid:
     >>> calibrate([Points(plane)]).sizes
     (0.3, 0.6, 1.2, 2.4, 4.8)
     """
+    spacing, centre = measure(samples)
+    grid, channels = Grid.at(spacing), () if xyz_only else useful_channels(samples)
+    origin = reduced(centre, _period(spacing, *grid.sizes, 2.0))
+    return replace(grid, origin=origin, channels=channels, quantiles=measure_quantiles(samples, channels))
+
+
+def measure(samples: Sequence[Points]) -> tuple[float, Float64[np.ndarray, "3"]]:
+    """The spacing, and a point that moves with the scan, so that its place on the map does not change its voxels."""
     spacings = np.array([point_spacing(sample.xyz) for sample in samples])
     if not spacings.any():
         raise SnapjaxError("There is nothing to learn from: the scan does not have two distinct points.")
     weights = [len(sample) // 100 + 1 if gap else 0 for sample, gap in zip(samples, spacings, strict=True)]
     # Rounding keeps the grids the same when a scan is saved in other units, and the odd offset keeps
     # points that were stored in millimetres off the grid planes.
-    spacing = float(2 ** (np.round(4 * np.log2(np.median(np.repeat(spacings, weights)))) / 4))
-    x, y, z = (np.median(samples[0].xyz, axis=0) - 0.00037).tolist()
-    channels = () if xyz_only else useful_channels(samples)
-    return replace(Grid.at(spacing, (x, y, z)), channels=channels, quantiles=measure_quantiles(samples, channels))
+    octave, quarter = divmod(round(4 * math.log2(np.median(np.repeat(spacings, weights)))), 4)
+    return QUARTER_OCTAVES[quarter] * 2.0**octave, np.median(samples[0].xyz, axis=0) - 0.00037
+
+
+def reduced(corner: ArrayLike, period: float) -> tuple[float, float, float]:
+    """Another corner of the same grids, which does not give away where the scan is."""
+    x, y, z = np.remainder(corner, period).round(6).tolist()  # the last digits would show the coordinates' size
+    return x, y, z
+
+
+def _period(*lengths: float) -> float:
+    """The least length that all of these divide. The ground's cells are the spacing, or divide 2 m."""
+    exact = [Fraction(length).limit_denominator(10**7) for length in lengths]
+    return math.lcm(*(each.numerator for each in exact)) / math.gcd(*(each.denominator for each in exact))

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import flax.linen as nn
@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float32
 
 from snapjax.errors import SnapjaxError
-from snapjax.geometry.grid import Grid, calibrate
+from snapjax.geometry.grid import Grid, measure, reduced
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.geometry.snapshots import in_turns, sample_snapshots, snapshots_at, unit_sphere
 from snapjax.methods.base import Learned
@@ -34,8 +34,9 @@ class PaperMethod:
 
     def calibrate(self, samples: Sequence[Points], start: Grid | None) -> Grid:
         """One level and no ground. Snapshots overlap so much that votes need no smoothing, and so no edges."""
-        grid = start or calibrate(samples, xyz_only=True)
-        return replace(grid, sizes=(self.settings.stride * self._radius(grid),), ground_cell=None, neighbours=1)
+        spacing, corner = (start.spacing, np.array(start.origin)) if start else measure(samples)
+        size = self.settings.stride * self._radius(spacing)
+        return Grid(spacing, reduced(corner, size), (size,), ground_cell=None, neighbours=1)
 
     def learn(
         self,
@@ -78,7 +79,7 @@ class PaperMethod:
     def embed(self, pyramid: Pyramid, learned: Learned, progress: Progress) -> Embedding:
         settings, variables, xyz, anchors = self.settings, learned.variables, pyramid.chunk.points.xyz, pyramid.anchors
         encoder = Encoder(self.encoder or dgcnn(settings), variables["encoder"])
-        widest = learned.constants["widest"] * self._radius(pyramid.grid)
+        widest = learned.constants["widest"] * self._radius(pyramid.grid.spacing)
 
         def features(asked: np.ndarray) -> Iterator[Float32[np.ndarray, "some width"]]:
             done = 0
@@ -94,11 +95,11 @@ class PaperMethod:
         return Embedding(anchors, LazyRows(len(anchors), features), pyramid.anchor_index, pyramid.levels[0].neighbours)
 
     def reach(self, grid: Grid, learned: Learned) -> float:
-        return learned.constants["widest"] * self._radius(grid) + 2 * grid.sizes[0]
+        return learned.constants["widest"] * self._radius(grid.spacing) + 2 * grid.sizes[0]
 
-    def _radius(self, grid: Grid) -> float:
+    def _radius(self, spacing: float) -> float:
         """Of a snapshot of a flat surface at the usual spacing."""
-        return grid.spacing * math.sqrt(self.settings.spread * self.settings.points / math.pi)
+        return spacing * math.sqrt(self.settings.spread * self.settings.points / math.pi)
 
     def _snapshots(self, pyramids: Iterable[Pyramid], sizes: np.ndarray) -> Float32[np.ndarray, "snapshots points 3"]:
         """Snapshots from all the samples in random order, whatever the order of their points."""

@@ -26,7 +26,9 @@ class SceneMethod:
     def calibrate(self, samples: Sequence[Points], start: Grid | None) -> Grid:
         if start is None:
             return calibrate(samples, xyz_only=self.settings.xyz_only)
-        return replace(start, quantiles=measure_quantiles(samples, start.channels)) if self.settings.steps else start
+        if not self.settings.steps:
+            return start
+        return replace(start, origin=calibrate(samples).origin, quantiles=measure_quantiles(samples, start.channels))
 
     def learn(
         self,
