@@ -50,7 +50,10 @@ def learn(
     if folder is not None and model_folder.is_finished(folder):
         raise SnapjaxError(f"{folder}: already holds a finished model, which is never replaced. Choose another folder")
 
-    survey = base.accept(scans, progress) if base else Survey.of(scans).read(progress)
+    survey = Survey.of(scans).read(progress)
+    if base:
+        base.check_channels(survey, estimate=False)
+        base.accept(survey)
     samples = survey.samples(SAMPLES, SAMPLE_POINTS)
     if not survey.spacing:
         raise SnapjaxError(f"{survey.name}: has fewer than two distinct points, so there is nothing to learn from")

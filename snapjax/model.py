@@ -1,5 +1,6 @@
 """The pipeline, and the verbs that run it on a survey. docs/architecture.md defines the words."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.channels import conform, lacking
 from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.io import ClassTable
 from snapjax.labelling.head import Examples, Head, fit_head
@@ -26,6 +28,8 @@ from snapjax.survey.layout import Block, ChunkPlan
 from snapjax.survey.matching import copies_of
 from snapjax.survey.results import Results
 from snapjax.survey.tiles import Tile
+
+log = logging.getLogger(__name__)
 
 SPARSEST = 4
 """A scan whose spacing is more than this many times the model's is refused."""
@@ -85,7 +89,10 @@ class Stages(NamedTuple):
 class _Memory:
     """The stages of the last survey that was one chunk. They serve the next verb, and are not sent to workers."""
 
-    stages: Stages | None = None
+    def __init__(self) -> None:
+        self.stages: Stages | None = None
+        self.noted: set[str] = set()
+        """What the user has been told, since a job accepts its survey more than once."""
 
     def recall(self, chunk: Chunk) -> Stages | None:
         if self.stages and not (_is_whole(chunk) and _equal(self.stages.pyramid.chunk.points, chunk.points)):
@@ -173,7 +180,8 @@ class Model(Contents):
     ) -> Iterator[tuple[SurveyChunk, Stages]]:
         """The pipeline on one chunk at a time."""
         for index, plan in enumerate(plans):
-            chunk, report = read_chunk(survey, plan, self.margin), part_of(progress, "features", index, len(plans))
+            chunk = read_chunk(survey, plan, self.margin, self._conform)
+            report = part_of(progress, "features", index, len(plans))
             stages = pipeline(self, self._memory.recall(chunk) or chunk, head, report)
             if head is None and _is_whole(chunk):
                 self._memory.stages = stages = stages.computed()
@@ -187,9 +195,9 @@ class Model(Contents):
 
     def accept(self, scans: Scans, progress: Progress = silent) -> Survey:
         """The scans as a survey, once they are known to suit this model."""
-        survey = Survey.of(scans)
-        survey.require(self._check_channels)
-        is_known = [tile.digest in self.learned_from for tile in survey.read(progress).tiles]
+        survey = Survey.of(scans).read(progress)
+        self.check_channels(survey, estimate=self.extractor.estimates_channels)
+        is_known = [tile.digest in self.learned_from for tile in survey.tiles]
         if survey.frame.describe() != self.units and any(is_known):
             raise SnapjaxError(
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
@@ -215,11 +223,24 @@ class Model(Contents):
         classes = f"classes {self.clicks.table.describe()}" if self.clicks else "not fitted"
         return f"<Model: {self.extractor.settings}, spacing {self.grid.spacing:.2g} m, {classes}>"
 
-    def _check_channels(self, tile: Tile) -> None:
-        if missing := [name for name in self.grid.channels if name not in tile.channels]:
-            raise SnapjaxError(
-                f"{tile.name}: has no {', '.join(missing)}, which this model reads. Learn a model from this scan"
-            )
+    def check_channels(self, survey: Survey, *, estimate: bool) -> None:
+        """Note the tiles that lack a channel which the model reads, or if it may not `estimate` one, refuse them."""
+
+        def check(tile: Tile) -> None:
+            if tile.outline.usable and (lacked := ", ".join(lacking(tile.outline.ranges, self.grid.channels))):
+                fault = f"{tile.name}: has no {lacked} that varies, which this model reads"
+                if not estimate:
+                    raise SnapjaxError(f"{fault}. Learn a model from this scan")
+                if fault not in self._memory.noted:
+                    log.warning(
+                        "%s. That is estimated from the rest; a model learned from this scan does better.", fault
+                    )
+                self._memory.noted.add(fault)
+
+        survey.require(check)
+
+    def _conform(self, tile: Tile, points: Points) -> Points:
+        return conform(points, tile.outline.ranges, self.grid.channels, self.grid.quantiles)
 
 
 def load(folder: str | Path, *, encoder: Any = None) -> Model:
@@ -241,5 +262,5 @@ def _equal(one: Points, other: Points) -> bool:
     return one is other or (
         np.array_equal(one.xyz, other.xyz)
         and one.channels.keys() == other.channels.keys()
-        and all(np.array_equal(values, other.channels[name]) for name, values in one.channels.items())
+        and all(np.array_equal(values, other.channels[name], equal_nan=True) for name, values in one.channels.items())
     )

@@ -81,7 +81,7 @@ def test_a_scan_that_does_not_suit_the_model_is_refused(model, small_street, str
         model.predict(snapjax.Survey(street_files / "scan.laz", snapjax.ReadOptions("ft")))
     points = small_street.points
     with pytest.raises(SnapjaxError, match=r"has no intensity"):
-        model.predict(points.xyz)
+        snapjax.learn(points.xyz, start=model)
     with pytest.raises(SnapjaxError, match=r"too sparse.* [\d.]+ m apart.* [\d.]+ m apart"):
         model.predict(Points(20 * points.xyz, points.channels))
 

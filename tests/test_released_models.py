@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import snapjax
+from snapjax.points import CHANNELS
 
 RELEASED = Path(__file__).parent / "released"
 MODELS = sorted(RELEASED.glob("format-*/*.model"))
@@ -45,3 +46,9 @@ def test_it_is_fitted_again_in_its_own_folder(tmp_path):
     np.testing.assert_equal(snapjax.load(folder).head.arrays(), model.head.arrays())
     assert (folder / "earlier-heads" / "1" / "head.npz").read_bytes() == (original / "head.npz").read_bytes()
     assert (folder / "model.json").read_bytes() == (original / "model.json").read_bytes()
+
+
+@pytest.mark.parametrize("channels", [{}, dict.fromkeys(CHANNELS, np.zeros(6000))])
+def test_format_1_cannot_estimate_a_missing_or_dead_channel_and_says_so(small_street, channels):
+    with pytest.raises(snapjax.SnapjaxError, match="has no intensity"):
+        snapjax.load(RELEASED / "format-1" / "scene.model").predict(snapjax.Points(small_street.points.xyz, channels))

@@ -25,3 +25,8 @@ class Extractor:
 
     def reach(self, grid: Grid) -> float:
         return method_for(self.settings, self.encoder).reach(grid, self.learned)
+
+    @property
+    def estimates_channels(self) -> bool:
+        """Whether it can do without a channel. Format 1 did not store what that takes."""
+        return "moments" in self.learned.variables

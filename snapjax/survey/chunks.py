@@ -1,6 +1,6 @@
 """Chunks: some of a survey's points, with enough surroundings to get the labels that the whole would give them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,9 @@ from snapjax.survey.tiles import Tile
 
 SAMPLED_CHUNKS = 8
 """How many chunks stand for a large survey when class frequencies or suggestions are wanted."""
+
+Adapt = Callable[[Tile, Points], Points]
+"""Changes the channels of a tile's points, before they are joined with other tiles'."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,21 +60,25 @@ def sampled_plans(survey: Survey, margin: Margin, places: np.ndarray) -> list[Ch
     ]
 
 
-def read_chunk(survey: Survey, plan: ChunkPlan, margin: Margin) -> SurveyChunk:
+def read_chunk(
+    survey: Survey, plan: ChunkPlan, margin: Margin, adapt: Adapt = lambda tile, points: points
+) -> SurveyChunk:
     if not survey.fits_in_memory:
         heap.return_freed_memory()
     found = [(tile, batch) for tile, batch in survey.within(plan.tiles, plan.box) if len(batch)]
     sources = [(tile, batch.rows) for tile, batch in found]
     classes = np.concatenate([batch.classes for _, batch in found])
-    points = Points.join([batch.points for _, batch in found])
+    points = Points.join([adapt(tile, batch.points) for tile, batch in found])
     del found
     if plan.box is EVERYWHERE and not plan.neighbours:
         return SurveyChunk(points, sources=sources, classes=classes)
-    near, far = _surroundings(survey, plan, margin, points.xyz)
+    near, far = _surroundings(survey, plan, margin, points.xyz, adapt)
     return SurveyChunk(Points.join([points, *near]), sum(map(len, near)), far, sources=sources, classes=classes)
 
 
-def _surroundings(survey: Survey, plan: ChunkPlan, margin: Margin, own: np.ndarray) -> tuple[list[Points], np.ndarray]:
+def _surroundings(
+    survey: Survey, plan: ChunkPlan, margin: Margin, own: np.ndarray, adapt: Adapt
+) -> tuple[list[Points], np.ndarray]:
     """Every point near the chunk's own, and the lowest of those further out."""
     lenders = plan.neighbours if plan.box is EVERYWHERE else plan.tiles + plan.neighbours
     # The vicinities keep out what a box alone would take in when one stray point stretches it over the survey.
@@ -80,7 +87,7 @@ def _surroundings(survey: Survey, plan: ChunkPlan, margin: Margin, own: np.ndarr
     near, far = [], [np.zeros((0, 3))]
     for tile, batch in survey.within(lenders, near_box):
         xyz = batch.points.xyz
-        near.append(batch.points[near_own.holds(xyz) & ~(plan.box.holds(xyz) & (tile in plan.tiles))])
+        near.append(adapt(tile, batch.points[near_own.holds(xyz) & ~(plan.box.holds(xyz) & (tile in plan.tiles))]))
     for tile in lenders if margin.far > margin.near else ():
         if tile.outline.box.meets(far_box):
             xyz = survey.lowest(tile, margin)

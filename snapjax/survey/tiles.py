@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float64, Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.channels import Ranges
 from snapjax.io import Cloud, Frame, Scan, reading
 from snapjax.io.cloud import CHUNK
 from snapjax.points import CHANNELS, Points
@@ -32,6 +33,7 @@ class Outline:
     usable: int
     classes: Counter[int]
     """The classes that it already has, if it has a field for them."""
+    ranges: Ranges
 
     @cached_property
     def box(self) -> Box:
@@ -80,6 +82,7 @@ class Tile:
         """Read the usable points, in metres. The outline samples one in `stride` of them."""
         random, first, left_out, counts = np.random.default_rng(0), 0, [], Counter[int]()
         low, high, samples = np.full(3, np.inf), np.full(3, -np.inf), [np.zeros((0, 3))]
+        readings: dict[str, list[tuple[float, float, float]]] = {}
         for cloud in self._clouds():
             progress("reading", first, self.count)
             classes = np.zeros(len(cloud), np.int32) if cloud.classes is None else cloud.classes
@@ -89,13 +92,21 @@ class Tile:
             left_out.append(LeftOut(first + others, np.where(placed, classes[others], UNCLASSIFIED), placed))
             if len(usable):
                 points = cloud.points(frame)
+                points = Points(points.xyz, {name: _finite(values) for name, values in points.channels.items()})
+                for name, values in points.channels.items():
+                    some = values[:: len(values) // 10_000 + 1].astype(float)
+                    readings.setdefault(name, []).append((values.min(), np.quantile(some, 0.75), values.max()))
                 low = np.minimum(low, [axis.min() for axis in points.xyz.T])
                 high = np.maximum(high, [axis.max() for axis in points.xyz.T])
                 samples.append(points.xyz[random.integers(len(usable), size=-(-len(usable) // stride))])
                 yield Batch(points, first + usable, classes[usable])
             first += len(cloud)
         usable_count = first - sum(len(part.rows) for part in left_out)
-        self.outline = Outline(np.stack([low, high]), np.concatenate(samples), usable_count, counts)
+        ranges = {
+            name: [float(pick(each)) for pick, each in zip((np.min, np.median, np.max), np.array(parts).T, strict=True)]
+            for name, parts in readings.items()
+        }
+        self.outline = Outline(np.stack([low, high]), np.concatenate(samples), usable_count, counts, ranges)
         self.left_out = left_out
 
     def _clouds(self) -> Iterator[Cloud]:
@@ -120,7 +131,11 @@ def checked_points(source: object) -> Points:
             raise SnapjaxError(f"'{name}' is not a channel. Choose from {', '.join(CHANNELS)}")
         if np.shape(values) != (len(xyz),):
             raise SnapjaxError(f"The channel {name} has the shape {np.shape(values)}, but there are {len(xyz)} points")
-    return Points(xyz, {name: np.nan_to_num(values, posinf=0, neginf=0) for name, values in channels.items()})
+    return Points(xyz, {name: np.array(values) for name, values in channels.items()})
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values, posinf=0, neginf=0) if values.dtype.kind == "f" else values
 
 
 def tally(classes: Int[np.ndarray, " rows"]) -> Counter[int]:

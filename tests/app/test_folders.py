@@ -94,9 +94,9 @@ class TestSimulatedTiles:
     def test_a_bad_tile_is_named_and_the_rest_are_done(self, command):
         good = Path("tiles/1.laz").read_bytes()
         Path("tiles/1.laz").write_bytes(good[: len(good) // 2])
-        np.save("tiles/plain.npy", laspy.read("tiles/0.laz").xyz + 500)
+        Path("tiles/empty.laz").write_bytes(b"LASF")
         message = command(*CLASSIFY, "--labels", "clicks.csv", fails=True)
-        assert all(part in message for part in ("2 of 5", "1.laz", "truncated", "plain.npy: has no intensity"))
+        assert all(part in message for part in ("2 of 5", "1.laz", "truncated", "empty.laz"))
         assert sorted(path.stem for path in Path("out").glob("*.laz")) == list("023")
 
     @pytest.mark.parametrize("opened", [str, snapjax.Survey])

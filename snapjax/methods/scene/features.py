@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods.base import Variables
+from snapjax.methods.scene.estimation import fill_unknown
 from snapjax.methods.scene.inputs import BATCH, view_scene
 from snapjax.methods.scene.settings import SceneConstants
 from snapjax.nn.scene import SceneEncoder, View
@@ -25,10 +26,14 @@ def embed(
     progress("features", 0, 2)
     scene = view_scene(pyramid, constants)
     encode = _Features(encoder or SceneEncoder(constants.widths), constants.own_weight)
+    has_unknown = np.isnan(scene.own).any()
     progress("features", 1, 2)
 
+    def views(anchors: np.ndarray) -> View:
+        return fill_unknown(scene[anchors], variables) if has_unknown else scene[anchors]
+
     def features(anchors: np.ndarray) -> Iterator[np.ndarray]:
-        return map_batches(encode, variables, anchors, BATCH, fetch=scene.__getitem__)
+        return map_batches(encode, variables, anchors, BATCH, fetch=views)
 
     lazy = LazyRows(len(scene), features)
     return Embedding(pyramid.anchors, lazy, pyramid.anchor_index, scene.neighbours, scene.affinity)

@@ -15,6 +15,7 @@ from jaxtyping import Float32
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods.base import Variables
+from snapjax.methods.scene.estimation import measure_moments
 from snapjax.methods.scene.inputs import BATCH, view_scene
 from snapjax.methods.scene.last_layer import random_last_layer, solve_last_layer
 from snapjax.methods.scene.objectives import SceneLoss
@@ -71,7 +72,17 @@ class SceneTrainer:
             self.pairs = balance(self.pairs, clusters, self.rng)
             self._train("cluster", self.settings.cluster_steps)
 
-    def last_layer(self) -> dict[str, Float32[np.ndarray, "..."]]:
+    def finish(self) -> Variables:
+        standard = {"mean": self.pairs.mean, "scale": self.pairs.scale}
+        moments = measure_moments(self.pairs.anchors)
+        return {
+            "encoder": self.encoder_variables,
+            "last_layer": self._last_layer(),
+            "standard": standard,
+            "moments": moments,
+        }
+
+    def _last_layer(self) -> dict[str, Float32[np.ndarray, "..."]]:
         """A kernel and a bias that give centred features about 1 long."""
         encode = Inference(self.network.encoder)
         anchors = _map(encode, self.encoder_variables, self.pairs.anchors)[self.pairs.schedule]

@@ -50,11 +50,7 @@ class SceneMethod:
         trainer.contrast()
         clock.append(time.perf_counter())
         trainer.cluster()
-        variables = {
-            "encoder": trainer.encoder_variables,
-            "last_layer": trainer.last_layer(),
-            "standard": {"mean": trainer.pairs.mean, "scale": trainer.pairs.scale},
-        }
+        variables = trainer.finish()
         clock.append(time.perf_counter())
         seconds = dict(zip(("snapshots", "contrast", "cluster"), np.diff(clock).tolist(), strict=True))
         return Learned(variables, asdict(constants), trainer.curves, seconds)
