@@ -1,14 +1,8 @@
 """The `snapjax` command. Results go to stdout; progress, notes and the one message of a failure go to stderr."""
 
-import atexit
-import gc
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
-from snapjax import heap
 from snapjax.app.cli.arguments import parse
 from snapjax.app.cli.process import prepare_process
 from snapjax.errors import SnapjaxError
