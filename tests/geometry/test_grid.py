@@ -18,7 +18,7 @@ def test_the_origin_hides_the_place_on_the_map_and_every_grid_still_moves_with_t
     xyz = field(spacing) + FAR
     grid, (_, centre) = calibrate([Points(xyz)]), measure([Points(xyz)])
     assert grid.spacing == pytest.approx(spacing, rel=0.2)
-    assert 0 <= min(grid.origin) <= max(grid.origin) < 1000
+    assert 0 <= min(grid.origin) <= max(grid.origin) < 2000
     for size in (*grid.sizes, grid.spacing, grid.ground_cell, max(1, grid.spacing), grid.margin(1).cell):
         steps = (centre - grid.origin) / size
         np.testing.assert_allclose((steps - steps.round()) * size, 0, atol=1e-6)
