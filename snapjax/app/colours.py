@@ -24,6 +24,8 @@ CUSTOMARY = {
     11: "#6f7887",
     14: "#ffd21f",
     15: "#9467e0",
+    17: "#a9c8ff",
+    18: "#ff9be9",
 }
 ALIKE = {
     "terrain": 2,
@@ -36,14 +38,14 @@ ALIKE = {
     "facade": 6,
     "road": 11,
 }
-OTHERS = ("#2f7fe0", "#f29ac1", "#22c7c7", "#f59a23", "#c2267d", "#8a5a3b", "#a9c8ff", "#8f9a1b", "#4b3fb5", "#0b6b73")
+OTHERS = ("#2f7fe0", "#f29ac1", "#22c7c7", "#f59a23", "#c2267d", "#8a5a3b", "#8f9a1b", "#4b3fb5", "#0b6b73")
 
 
-def class_colours(names: Mapping[int, str]) -> dict[int, str]:
-    """A different colour for each code, as `#rrggbb`."""
+def class_colours(names: Mapping[int, str], chosen: Mapping[int, str] = {}) -> dict[int, str]:
+    """A different colour for each code, as `#rrggbb`: the one that was `chosen` for it, if any."""
     colours: dict[int, str] = {}
     for code, name in sorted(names.items()):
-        colours[code] = class_colour(code, name, colours.values())
+        colours[code] = chosen.get(code) or class_colour(code, name, [*colours.values(), *chosen.values()])
     return colours
 
 

@@ -41,6 +41,7 @@ def report_on(
         (Classified(*rows) for rows in comparison.rows()),
         title=Path(classified.name).name,
         names=comparison.table.names,
+        chosen_colours=comparison.table.colours,
         facts={name: text for name, text in facts.items() if text},
         curves=model.extractor.learned.curves if model else {},
         seconds=model.extractor.learned.seconds if model else {},

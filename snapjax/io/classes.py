@@ -50,6 +50,8 @@ def parse_code(text: str) -> int | None:
 @dataclass(frozen=True)
 class ClassTable:
     names: dict[int, str] = field(default_factory=dict)
+    colours: dict[int, str] = field(default_factory=dict, compare=False)
+    """As `#rrggbb`, for the classes whose colour was chosen."""
 
     def name(self, code: int) -> str:
         return self.names.get(code) or ASPRS.get(code, f"class {code}")
@@ -60,7 +62,7 @@ class ClassTable:
 
     def including(self, codes: Iterable[int]) -> "ClassTable":
         """This table, with a row for each of `codes`."""
-        return ClassTable({code: self.name(code) for code in sorted({*self.names, *map(int, codes)})})
+        return ClassTable({code: self.name(code) for code in sorted({*self.names, *map(int, codes)})}, self.colours)
 
     def naming(self, names: Iterable[str], taken: Iterable[int] = ()) -> "ClassTable":
         """This table, with a code for each new name: its ASPRS code, or the next free one in alphabetical order."""
@@ -73,15 +75,16 @@ class ClassTable:
             if code is None or code in table:
                 code = next(free)
             table[code] = " ".join(unicodedata.normalize("NFC", spelled[key]).split())
-        return ClassTable(dict(sorted(table.items())))
+        return ClassTable(dict(sorted(table.items())), self.colours)
 
     def describe(self) -> str:
         return ", ".join(f"{code} {name}" for code, name in sorted(self.names.items()))
 
     def write(self, path: Path | str) -> None:
-        rows = (Dialect().join([str(code), as_text(name)]) for code, name in sorted(self.names.items()))
+        rows = [[str(code), as_text(name), self.colours.get(code, "")] for code, name in sorted(self.names.items())]
+        lines = (Dialect().join(row[: 3 if self.colours else 2]) for row in [["code", "name", "colour"], *rows])
         with atomic_write(path) as file:
-            file.write("\n".join(["code,name", *rows, ""]).encode())
+            file.write("\n".join([*lines, ""]).encode())
 
     @staticmethod
     def read(path: Path | str) -> "ClassTable":
@@ -91,6 +94,7 @@ class ClassTable:
             lines = dict(enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1))
         lines = {number: line for number, line in lines.items() if line.strip(BLANK) and not line.startswith("#")}
         names: dict[int, str] = {}
+        colours: dict[int, str] = {}
         header: list[str] = []
         for number, line in lines.items():
             try:
@@ -102,11 +106,13 @@ class ClassTable:
                     header = [plain(cell) for cell in cells]
                 elif ClassTable(names).code(entry[1]) not in (None, entry[0]) or names.setdefault(*entry) != entry[1]:
                     raise ValueError(f"gives {entry[0]} or '{entry[1]}' a second meaning")
+                elif len(cells) > 2 and re.fullmatch("#[0-9a-fA-F]{6}", cells[2]):
+                    colours[entry[0]] = cells[2].lower()
             except (ValueError, csv.Error) as error:
                 raise SnapjaxError(f"{path} line {number}: {error}") from None
         if not names:
             raise SnapjaxError(f"{path}: holds no class. A class table has rows such as 2,ground")
-        return ClassTable(names)
+        return ClassTable(names, colours)
 
 
 def table_path(out: Path) -> Path:

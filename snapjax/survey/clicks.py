@@ -11,9 +11,10 @@ import numpy as np
 from jaxtyping import Float64, Int32
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import UNKNOWN, ClassTable, Labels, LabelSet, read_labels, table_path
+from snapjax.io import UNKNOWN, ClassTable, Labels, LabelSet, table_path
 from snapjax.io.labels import split_spec
 from snapjax.survey.boxes import EVERYWHERE, Box
+from snapjax.survey.edits import EditedLabels, Painted, read_edited
 from snapjax.survey.label_arrays import LabelArrays, labels_from_arrays
 from snapjax.survey.matching import nearest_point
 from snapjax.survey.scans import Paths, Survey
@@ -39,6 +40,8 @@ class Clicks:
     blank: Float64[np.ndarray, "blank 3"]
     """Places that were asked about, and that the user could not tell."""
     table: ClassTable
+    listed: tuple[int, ...] = ()
+    """The classes that the labelling page lists. One with no label is to keep what the pretrained network gives it."""
 
     @property
     def digest(self) -> str:
@@ -76,6 +79,7 @@ def place_labels(
     _check_distances(survey, match, known, origins, xyz)
     chosen = _one_for_each_point(match, known, codes, origins, labels.table)
     clicks = Clicks(survey.frame.to_file(match.xyz[chosen]), codes[known[chosen]], xyz[codes == UNKNOWN], labels.table)
+    clicks = replace(clicks, listed=tuple(labels.listed)) if isinstance(labels, EditedLabels) else clicks
     if to_fit and not clicks.can_fit:
         raise SnapjaxError(f"{sets[0].path}: fewer than two classes have a label on a point of {survey.name}")
     return clicks
@@ -86,7 +90,7 @@ def _read(survey: Survey, labels: Paths | LabelArrays, classes: ClassTable | str
     table = find_table(survey, classes)
     taken = {code for tile in survey.tiles for code in tile.outline.classes}
     specs = label_specs(labels)
-    found = read_labels(specs, table, survey.options, taken) if specs else labels_from_arrays(labels, table, taken)
+    found = read_edited(specs, table, survey.options, taken) if specs else labels_from_arrays(labels, table, taken)
     for note in found.notes:
         log.info(note)
     return found
@@ -142,6 +146,9 @@ class _Origins:
     def is_click(self, labels: np.ndarray) -> np.ndarray:
         return np.array([each.kind == "clicks" for each in self.sets], bool)[self.set_of(labels)]
 
+    def is_painted(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([isinstance(each, Painted) for each in self.sets], bool)[self.set_of(labels)]
+
     def where(self, label: np.ndarray) -> str:
         index = int(self.set_of(label))
         return self.sets[index].where(int(label - self._ends[index]))
@@ -154,6 +161,12 @@ class _Match:
     xyz: np.ndarray
     point: np.ndarray
     distance: np.ndarray
+
+
+def snap(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Float64[np.ndarray, "places 3"]:
+    """The point that a click at each place belongs to, in metres. NaN for a place that is too far from any."""
+    match = _match(survey, places)
+    return np.where(np.isfinite(match.distance)[:, None], match.xyz, np.nan)
 
 
 def _match(survey: Survey, places: np.ndarray, radius: float | None = None) -> _Match:
@@ -205,10 +218,12 @@ def _one_for_each_point(
 ) -> np.ndarray:
     """Which of the matched labels to keep, in an order that depends on neither the labels' nor the scan's rows."""
     found = np.flatnonzero(np.isfinite(match.distance))
-    found = found[np.lexsort((match.distance[found], match.point[found]))]
+    # A stroke overrules a classified cloud, and a click overrules a stroke.
+    rank = 2 - origins.is_painted(known[found]) - 2 * origins.is_click(known[found])
+    found = found[np.lexsort((match.distance[found], rank, match.point[found]))]
     is_first = np.diff(match.point[found], prepend=-1) != 0
     labels, rivals = known[found], known[found[is_first]][np.cumsum(is_first) - 1]
-    differs = codes[labels] != codes[rivals]
+    differs = (codes[labels] != codes[rivals]) & ~origins.is_painted(labels) & ~origins.is_painted(rivals)
     disputed = differs & (origins.is_click(labels) | origins.is_click(rivals))
     if not disputed.any() and (differs & (origins.set_of(labels) != origins.set_of(rivals))).sum() > (
         DISPUTED_SHARE * len(labels)

@@ -38,6 +38,14 @@ class Rules:
         untaught = code > UNCLASSIFIED and code not in taught
         return code in self.keep_classes or (untaught and not self.reclassify_all)
 
+    def apply(self, voted: Prediction, old: np.ndarray, taught: Collection[int]) -> np.ndarray:
+        """Change the votes in place, for points whose files gave them the classes `old`. Returns which keep those."""
+        classes, confidence = voted
+        classes[confidence < self.min_confidence] = UNCLASSIFIED
+        keep = np.array([self.keeps(code, taught) for code in range(old.max() + 1)])[old]
+        classes[keep], confidence[keep] = old[keep], 1
+        return keep
+
 
 class Results:
     """The classes of some tiles, filled in a chunk at a time. Those of a large tile wait on disk."""
@@ -56,13 +64,10 @@ class Results:
     def add(self, chunk: SurveyChunk, voted: Prediction, clicked_xyz: np.ndarray, clicked_codes: np.ndarray) -> None:
         """Take the votes on a chunk's own points, which this changes."""
         classes, confidence = voted
-        classes[confidence < self._rules.min_confidence] = UNCLASSIFIED
-        present = range(chunk.classes.max() + 1)
-        keep = np.array([self._rules.keeps(code, self._taught) for code in present])[chunk.classes]
+        keep = self._rules.apply(voted, chunk.classes, self._taught)
         rows, clicks = copies_of(chunk.points.xyz[chunk.own], clicked_xyz)
         keep[rows] = False
         classes[rows], confidence[rows] = clicked_codes[clicks], 1
-        classes[keep], confidence[keep] = chunk.classes[keep], 1
         for tile, tile_rows, part in chunk.by_tile():
             self.of[tile].classes[tile_rows], self.of[tile].confidence[tile_rows] = classes[part], confidence[part]
             self.kept[tile] += tally(classes[part][keep[part]])

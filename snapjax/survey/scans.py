@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,9 @@ PIECE_POINTS = 1_700_000
 SAMPLE_PER_CHUNK = 4000
 SPILLED_POINTS = 250_000_000
 """Tiles stay on the scratch disk, for their neighbours' margins, until together they pass this size."""
+
+_STORING = threading.RLock()
+"""The labelling page reads a survey on several threads."""
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -178,6 +182,10 @@ class Survey:
         self.failures[name] = str(error)
 
     def _store(self, tile: Tile, progress: Progress = silent) -> Store:
+        with _STORING:
+            return self._held_store(tile, progress)
+
+    def _held_store(self, tile: Tile, progress: Progress) -> Store:
         store = self._stores.pop(tile, None)
         if store is None:
             while self._stores and sum(held.count for held in [tile, *self._stores]) > SPILLED_POINTS:

@@ -1,6 +1,7 @@
 """Where a tile's points wait to be asked for by place: in memory, or on disk if the survey is large."""
 
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ class DiskStore:
     """Each batch is sorted into small leaves of nearby points, so that a query reads little more than it returns."""
 
     def __init__(self, batches: Iterable[Batch]) -> None:
-        self._file = scratch_file()
+        self._file, self._reading = scratch_file(), threading.Lock()
         weakref.finalize(self, self._file.close)
         self._written: list[tuple[int, np.dtype, int, Box]] = []
         for batch in batches:
@@ -84,8 +85,9 @@ class DiskStore:
         for offset, layout, count, leaves in self._written:
             raw = bytearray()
             for start in (np.flatnonzero(leaves.meets(box)) * LEAF_POINTS).tolist():
-                self._file.seek(offset + start * layout.itemsize)
-                raw += self._file.read(min(LEAF_POINTS, count - start) * layout.itemsize)
+                with self._reading:  # the labelling page reads on several threads
+                    self._file.seek(offset + start * layout.itemsize)
+                    raw += self._file.read(min(LEAF_POINTS, count - start) * layout.itemsize)
             if raw:
                 records = np.frombuffer(raw, layout)
                 inside = np.flatnonzero(box.holds(records["xyz"]))

@@ -26,6 +26,7 @@ def write_report(
     *,
     title: str,
     names: Mapping[int, str],
+    chosen_colours: Mapping[int, str] = {},
     facts: Mapping[str, str] = {},
     curves: Mapping[str, Sequence[float]] = {},
     seconds: Mapping[str, float] = {},
@@ -37,7 +38,7 @@ def write_report(
     sample = take_sample(chunks)
     table = ClassTable(dict(names))
     # Classes found only in the truth come last, so that the others look the same with and without it.
-    palette = colours.class_colours({code: table.name(code) for code in sample.counts})
+    palette = colours.class_colours({code: table.name(code) for code in sample.counts}, chosen_colours)
     palette |= {code: colours.GREY for code in sample.confusion.codes.tolist() if code not in palette}
     versions = [f"{name} {version(name)}" for name in LIBRARIES] + [f"Python {platform.python_version()}"]
 
