@@ -38,9 +38,23 @@ def learn(
 ) -> Model:
     """Learn features from the scans alone.
 
-    With a `folder`, the model is saved there, and a run that was stopped carries on from its last checkpoint.
-    `start` is a model to fine-tune, whose preset, settings and grid are kept. `encoder` is your own Flax module.
-    `settings` are fields of the preset, such as `seed` and `steps`.
+    Args:
+        scans: A file, a folder of tiles, a list of them, positions (points, 3) in metres, `Points` or a `Survey`.
+        folder: Where to save the model. A run that was stopped there carries on from its last checkpoint.
+        preset: "scene", the default, or "paper".
+        start: A model to fine-tune, whose preset, settings and voxel sizes are kept.
+        encoder: Your own Flax module.
+        settings: Fields of the preset, such as `seed` and `steps`.
+
+    Returns:
+        A model with no classes yet.
+
+    >>> from snapjax.datasets.street import simulated_street
+    >>> street = simulated_street(6000)
+    >>> xyz, clicked = street.points.xyz, street.clicks(per_class=5)
+    >>> model = learn(xyz, steps=0).fit(xyz, (xyz[clicked], street.classes[clicked]))
+    >>> model.predict(xyz).classes.shape
+    (6000,)
     """
     from snapjax.training.sharding import on_first_host
 

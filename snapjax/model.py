@@ -43,6 +43,9 @@ def pipeline(model: "Model", chunk: "Chunk | Stages", head: Head | None, progres
     Args:
         chunk: The points. To try another head on them, pass what an earlier call returned.
         head: With None, it stops at the features.
+
+    Returns:
+        The pyramid, the features of its anchors, and a class and a confidence for each of the chunk's own points.
     """
     if isinstance(chunk, Chunk):
         pyramid = build_pyramid(chunk, model.grid)  # ground, voxels, neighbours, shapes
@@ -105,7 +108,11 @@ class _Memory:
 
 @dataclass(eq=False, repr=False)
 class Model(Contents):
-    """Features learned from a scan and, once it is fitted, the SVM head that names them."""
+    """Features learned from a scan and, once it is fitted, the SVM head that names them.
+
+    Each verb takes `scans`: a file, a folder of tiles, a list of them, positions (points, 3) in metres, `Points` or a
+    `Survey`. It calls `progress` with a stage's name, the work done and the work in all.
+    """
 
     _memory: _Memory = field(default_factory=_Memory)
 
@@ -117,7 +124,12 @@ class Model(Contents):
         classes: ClassTable | str | Path | None = None,
         progress: Progress = silent,
     ) -> "Model":
-        """Fit the head on labelled points of the scans. Nothing changes on disk until `save`."""
+        """Fit the head on labelled points of the scans, and return this model. Nothing changes on disk until `save`.
+
+        Args:
+            labels: Files as `--labels` takes them, `(xyz, classes)`, or a code for each point with 0 for none.
+            classes: The code of each class name, as a table or its CSV file.
+        """
         survey = self.accept(scans, progress)
         clicks = place_labels(survey, labels, classes)
         places = survey.frame.to_metres(clicks.xyz)
@@ -133,7 +145,11 @@ class Model(Contents):
         return self
 
     def predict(self, scans: Scans, rules: Rules | None = None, *, progress: Progress = silent) -> Prediction:
-        """A class and a confidence for every row, file after file."""
+        """Classify the scans. `rules` say which points keep the class that they have.
+
+        Returns:
+            `classes` and `confidence`, each of shape (points,), file after file.
+        """
         self.fitted()
         survey = self.accept(scans, progress)
         found: dict[Tile, Prediction] = {}
@@ -152,7 +168,11 @@ class Model(Contents):
         return results
 
     def embed(self, scans: Scans, *, progress: Progress = silent) -> Features:
-        """The learned features, for a classifier of your own."""
+        """The learned features of the scans, for a classifier of your own.
+
+        Returns:
+            `anchors` (anchors, 3), `features` (anchors, width) and each point's `anchor_index` (points,).
+        """
         survey = self.accept(scans, progress)
         chunks = self.run(survey, plan_chunks(survey, self.margin), None, progress)
         return gather_features(survey, starmap(lambda chunk, stages: (chunk, stages.embedding), chunks))
@@ -160,7 +180,11 @@ class Model(Contents):
     def suggest(
         self, scans: Scans, count: int = 30, labels: AnyLabels | None = None, *, progress: Progress = silent
     ) -> np.ndarray:
-        """The points most worth labelling next, in the scans' own coordinates. `labels` are fitted for this alone."""
+        """The points most worth labelling next. `labels`, if given, are fitted for this alone.
+
+        Returns:
+            Up to `count` positions (count, 3) in the scans' own coordinates, the most useful first.
+        """
         check_count(count)  # before the long work
         survey = self.accept(scans, progress)
         head, clicks = self.head, self.clicks
@@ -172,7 +196,7 @@ class Model(Contents):
         return survey.frame.to_file(suggest(starmap(lambda _, stages: stages.embedding, chunks), head, asked, count))
 
     def save(self, folder: str | Path) -> None:
-        """To a new folder, or to this model's own, where a head that is replaced is kept."""
+        """Write to a new `folder`, or to this model's own, where a head that is replaced is kept."""
         model_folder.save(Path(folder), self)
 
     def run(
@@ -244,7 +268,7 @@ class Model(Contents):
 
 
 def load(folder: str | Path, *, encoder: Any = None) -> Model:
-    """A saved model. One that was learned with your own Flax `encoder` needs it again."""
+    """The model that is saved in `folder`. One that was learned with your own Flax `encoder` needs it again."""
     model = load_unfitted(Path(folder), encoder)
     model.head, model.clicks = model_folder.load_head(Path(folder))
     return model

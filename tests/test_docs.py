@@ -1,8 +1,10 @@
 """The examples in the README and in docs/ are checked against the command line, and run on a small street."""
 
+import doctest
 import re
 import shlex
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,9 @@ from snapjax.jobs import classify
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN = ["README", "commands", "datasets", "large-surveys", "model-format", "python", "surveyor"]
+WITH_DOCTESTS = [
+    path for path in sorted((ROOT / "snapjax").rglob("*.py")) if ">>> " in path.read_text(encoding="utf-8")
+]
 TESTED_ELSEWHERE = {"demo", "label", "--scheduler", "--device", "paper"}
 
 
@@ -53,3 +58,10 @@ def test_examples_run(page, street_files, command, monkeypatch):
             exec(example, names)
         elif not TESTED_ELSEWHERE & set(example):
             assert command(*example)
+
+
+@pytest.mark.parametrize("path", WITH_DOCTESTS, ids=lambda path: path.name)
+def test_doctests_run(path):
+    failed, attempted = doctest.testmod(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
+    assert attempted
+    assert not failed

@@ -70,8 +70,16 @@ def classify(
 ) -> Outcome:
     """Write each scan with a class and a confidence for every point: to the file `out`, or for several, into it.
 
-    Without a `model`, one is learned with `preset` and `settings`, fitted on `labels` and saved beside `out`.
-    With both, the labels are fitted for this run alone. A bad tile goes to `Outcome.failures` and ends nothing.
+    Args:
+        model: A model or its folder. Without one, a model is learned with `preset` and `settings`, fitted on `labels`
+            and saved beside `out`.
+        labels: As for `Model.fit`, with `classes`. Beside a `model`, they are fitted for this run alone.
+        rules: Which points keep the class that they have.
+        overwrite: Also replace files that snapjax did not write, or that were edited since.
+        scheduler: The address of a dask cluster to spread the tiles over.
+
+    Returns:
+        What was written, and the fitted model. A bad tile goes to `failures` and ends nothing.
     """
     if classes is not None and labels is None:
         raise SnapjaxError("--classes gives the codes for the names in --labels. A fitted model has its own table")

@@ -51,7 +51,15 @@ class Scores:
 def evaluate(
     classified: Scans, truth: Paths, *, classes: ClassTable | str | Path | None = None, progress: Progress = silent
 ) -> Scores:
-    """Score classified files on every point that the truth labels. It is label files of any form, or a folder."""
+    """Score classified files on every point that the truth labels.
+
+    Args:
+        truth: Label files of any form, or a folder whose files are paired with the tiles by name.
+        classes: The names of the codes, as a table or its CSV file.
+
+    Returns:
+        The confusion matrix, and the calibration of the files' confidence.
+    """
     comparison, confusion, calibration = Comparison(classified, truth, classes), Confusion(), Calibration()
     if not comparison.truth:
         raise SnapjaxError("The truth must be one or more label files, or a folder of them")

@@ -52,7 +52,7 @@ class Info:
 
 
 def info(scans: Paths, options: ReadOptions | None = None, *, progress: Progress = silent) -> Info:
-    """Read a scan through and describe it. Several scans are described as the one survey that they make."""
+    """Read `scans` through with `options`, and return a description of the one survey that they make."""
     survey = Survey(scans, options).read(progress)
     outlines, scan = [tile.outline for tile in survey.tiles], survey.tiles[0].scan
     codes = sorted({code for outline in outlines for code in outline.classes})

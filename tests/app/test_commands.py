@@ -185,3 +185,15 @@ def test_a_log_gets_the_time_left_of_a_resumed_stage(capsys):
 def test_a_run_names_its_device_once(capsys, chosen):
     assert main([*CLASSIFY, *chosen]) == 0
     assert capsys.readouterr().err.count("Device: ") == 1
+
+
+def test_the_help_of_classify_fits_a_screen_and_learn_lists_the_settings(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = {}
+    for name in ("classify", "learn"):
+        with pytest.raises(SystemExit):
+            main([name, "--help"])
+        shown[name] = capsys.readouterr().out
+    assert len(shown["classify"].splitlines()) <= 50
+    assert "--steps" in shown["learn"]
+    assert "--steps" not in shown["classify"]

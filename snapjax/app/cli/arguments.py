@@ -55,9 +55,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("info", "Show a scan's points, CRS, units, spacing, classes and problems.", computes=False)
 
     classify = command("classify", "Give every point a class and a confidence.")
-    _model(classify, "Only read. Without it, one is learned and saved beside OUT.", required=False)
+    _model(classify, "Only read.", required=False)
     _labels(classify, required=False)
-    _out(classify, "The classified file; for a folder or several scans, a folder.")
+    _out(classify, "The output file; for several scans, a folder.")
     _report(classify)
     classify.add_argument("--scheduler", metavar="ADDRESS", help="Spread the tiles over this dask cluster.")
     _rules(classify)
@@ -66,7 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
     learn = command("learn", "Learn features from scans, with no labels. Resumes when run again.")
     _model(learn, "A new folder, or an unfinished one.")
     learn.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="Fine-tune this model.")
-    _learning(learn)
+    _learning(learn, shown=True)
 
     fit = command("fit", "Fit the SVM head on labels and save it in the model.")
     _model(fit, "The head that it has is kept in earlier-heads.")
@@ -100,6 +100,15 @@ def build_parser() -> argparse.ArgumentParser:
     _report(evaluate)
     _model(evaluate, "Show its training in the report.", required=False)
     _overwrite(evaluate)
+    for sub in commands.choices.values():  # argparse would list every option twice
+        needed = [each for each in sub._actions if each.required and each.option_strings]
+        words = [
+            f"{each.metavar}..." if each.required else f"[{each.metavar}]"
+            for each in sub._actions
+            if not each.option_strings
+        ]
+        words += [f"{each.option_strings[0]} {each.metavar or each.dest.upper()}" for each in needed]
+        sub.usage = " ".join(["%(prog)s", *words, "[options]"])
     return parser
 
 
@@ -136,7 +145,7 @@ def _named(*suffixes: str) -> Callable[[str], Path]:
 
 
 def _overwrite(parser: argparse.ArgumentParser) -> None:
-    text = "Replace files that snapjax did not write, or that were edited since."
+    text = "Also replace edited files, and those of others."
     parser.add_argument("--overwrite", action="store_true", help=text)
 
 
@@ -176,11 +185,12 @@ def _codes(text: str) -> list[int]:
     return [int(code) for code in codes]
 
 
-def _learning(parser: argparse.ArgumentParser) -> None:
+def _learning(parser: argparse.ArgumentParser, shown: bool = False) -> None:
+    """Every command that learns takes the presets' settings, and `learn` alone lists them."""
     group = parser.add_argument_group("learning")
-    group.add_argument(
-        "--preset", choices=PRESETS, help="scene (the default) is for scans; paper is the paper's method."
-    )
+    parser.epilog = None if shown else "It also takes --preset, --seed and the rest: see `snapjax learn --help`."
+    text = "scene (the default) is for scans; paper is the paper's method."
+    group.add_argument("--preset", choices=PRESETS, help=text if shown else argparse.SUPPRESS)
     for name, by_preset in _settings().items():
         first = next(iter(by_preset.values()))
         defaults = ", ".join(f"{preset}: {setting.default}" for preset, setting in by_preset.items())
@@ -189,7 +199,7 @@ def _learning(parser: argparse.ArgumentParser) -> None:
             if isinstance(first.default, bool)
             else {"type": type(first.default), "metavar": "N" if isinstance(first.default, int) else "VALUE"}
         )
-        text = f"{first.metadata['help']} ({defaults})".replace("%", "%%")
+        text = f"{first.metadata['help']} ({defaults})".replace("%", "%%") if shown else argparse.SUPPRESS
         group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=text, **kind)
 
 
