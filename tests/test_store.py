@@ -100,9 +100,9 @@ def test_a_damaged_file_is_named(folder, name, damage):
     ("change", "cause"),
     [
         (lambda saved: saved.update(format=99, settings=None), "newer model format"),
-        (lambda saved: saved.pop("features"), "damaged.*features"),
-        (lambda saved: saved["features"]["own"].update(preset="other"), "do not belong together"),
-        (lambda saved: saved["features"]["grid"].update(spacing=9), "do not belong together"),
+        (lambda saved: saved.pop("scales"), "do not belong together"),
+        (lambda saved: saved.update(preset="other"), "do not belong together"),
+        (lambda saved: saved["scales"].update(spacing=9), "do not belong together"),
     ],
 )
 def test_an_edited_or_newer_description_is_refused(folder, change, cause):

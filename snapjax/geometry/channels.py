@@ -54,7 +54,7 @@ def measure_quantiles(samples: Sequence[Points], channels: tuple[str, ...]) -> d
 def sensed(
     points: Points, channels: tuple[str, ...], quantiles: Mapping[str, Sequence[float]]
 ) -> list[Float32[np.ndarray, " points"]]:
-    """Each reading's rank among those learned from, and whether the pulse split and ended here: 0 to 1, or NaN if unknown."""
+    """Each reading's rank among those learned from, and whether the pulse split and ended here: 0 to 1, or NaN."""
     columns = [
         np.interp(values, quantiles[name], np.linspace(0, 1, len(quantiles[name])))
         for name, values in graded_readings(points, channels).items()

@@ -20,6 +20,9 @@ from snapjax.survey.tiles import array_digest
 Description = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
+HISTORY = {"format", "snapjax", "digest", "learned_from", "units", "seconds", "curves"}
+"""The keys of model.json on which no feature depends. The digest covers all the others."""
+
 
 @dataclass(eq=False, repr=False)
 class Contents:
@@ -39,27 +42,27 @@ class Contents:
 
 
 def pack(model: Contents) -> tuple[Description, Arrays]:
-    """All that the features depend on goes under "features", and each set of weights under its name there."""
-    own = model.extractor
-    features = {
-        "grid": asdict(model.grid),
-        "own": {
-            "preset": own.settings.name,
-            "settings": asdict(own.settings),
-            "constants": own.learned.constants,
-            "encoder": describe_encoder(own.encoder),
-        },
+    """The contents of model.json and of weights.npz."""
+    own, hyperparameters = model.extractor, describe_encoder(model.extractor.encoder) or {}
+    description = {
+        "scales": asdict(model.grid),
+        "preset": own.settings.name,
+        "settings": asdict(own.settings),
+        "constants": own.learned.constants,
+        "encoder": hyperparameters.pop("class", None),
+        "hyperparameters": hyperparameters,
+        "learned_from": model.learned_from,
+        "units": model.units,
+        "seconds": own.learned.seconds,
+        "curves": own.learned.curves,
     }
-    history = {"learned_from": model.learned_from, "units": model.units}
-    history |= {"seconds": own.learned.seconds, "curves": own.learned.curves}
-    return {"features": features, **history}, dict(sorted(_flatten({"own": own.learned.variables})))
+    return description, dict(sorted(_flatten(own.learned.variables)))
 
 
 def unpack(saved: Description, weights: Arrays, encoder: Any) -> Contents:
-    own = saved["features"]["own"]
-    learned = Learned(_nested(weights)["own"], _tuples(own["constants"]), dict(saved["curves"]), dict(saved["seconds"]))
-    extractor = Extractor(PRESETS[own["preset"]](**own["settings"]), learned, encoder)
-    return Contents(Grid(**_tuples(saved["features"]["grid"])), extractor, dict(saved["learned_from"]), saved["units"])
+    learned = Learned(_nested(weights), _tuples(saved["constants"]), dict(saved["curves"]), dict(saved["seconds"]))
+    extractor = Extractor(PRESETS[saved["preset"]](**saved["settings"]), learned, encoder)
+    return Contents(Grid(**_tuples(saved["scales"])), extractor, dict(saved["learned_from"]), saved["units"])
 
 
 def pack_head(head: Head, clicks: Clicks) -> Arrays:
@@ -76,7 +79,7 @@ def unpack_head(arrays: Arrays) -> tuple[Head, Clicks]:
 
 def digest_of(saved: Description, weights: Arrays) -> str:
     """Of what is stored, and so the same whatever later releases add to their classes."""
-    return hash_with([saved["features"], sorted(weights)], weights)
+    return hash_with([{name: saved[name] for name in sorted(saved.keys() - HISTORY)}, sorted(weights)], weights)
 
 
 def hash_with(description: object, weights: Arrays) -> str:

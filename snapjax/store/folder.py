@@ -92,15 +92,15 @@ def load_features(folder: Path, encoder: Any = None) -> Contents:
         if stored_digest(saved, weights) != saved["digest"]:
             raise _damaged(folder, f"{MODEL} and {WEIGHTS} do not belong together")
         saved, weights = migrate(saved, weights)
-        _check_encoder(folder, saved["features"]["own"]["encoder"], describe_encoder(encoder))
+        _check_encoder(folder, saved, describe_encoder(encoder) or {})
         return unpack(saved, weights, encoder)
 
 
-def _check_encoder(folder: Path, needed: dict[str, Any] | None, given: dict[str, Any] | None) -> None:
-    if needed is None and given is not None:
+def _check_encoder(folder: Path, saved: dict[str, Any], given: dict[str, Any]) -> None:
+    if saved["encoder"] is None and given:
         raise SnapjaxError(f"{folder}: was learned with its preset's own encoder")
-    for name, value in (needed or {}).items():
-        if given is None or given.get(name) != value:
+    for name, value in {"class": saved["encoder"], **saved["hyperparameters"]}.items():
+        if given.get(name) != value:
             how = f"the encoder {value}" if name == "class" else f"an encoder whose {name} is {value}"
             raise SnapjaxError(f"{folder}: was learned with {how}. Load it in Python and pass that as `encoder`")
 

@@ -103,8 +103,8 @@ class Tile:
             first += len(cloud)
         usable_count = first - sum(len(part.rows) for part in left_out)
         ranges = {
-            name: [float(pick(each)) for pick, each in zip((np.min, np.median, np.max), np.array(parts).T, strict=True)]
-            for name, parts in readings.items()
+            name: (float(min(least)), float(np.median(typical)), float(max(most)))
+            for name, (least, typical, most) in ((name, np.array(parts).T) for name, parts in readings.items())
         }
         self.outline = Outline(np.stack([low, high]), np.concatenate(samples), usable_count, counts, ranges)
         self.left_out = left_out
