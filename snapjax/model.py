@@ -225,7 +225,7 @@ class Model(Contents):
         if survey.frame.describe() != self.units and any(is_known):
             raise SnapjaxError(
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
-                f"{self.units}. Give the same --units and --z-units"
+                f"{self.units}. Give the same --units, --z-units and --up"
             )
         if not all(is_known) and survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.grid.spacing:
             raise SnapjaxError(

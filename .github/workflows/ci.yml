@@ -15,8 +15,11 @@ jobs:
     container: debian:bookworm
     timeout-minutes: 60
     steps:
-      - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git
+      - run: apt-get update -qq && apt-get install -qq --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: uv python install 3.11 3.12
       - run: bash .ci/run

@@ -5,37 +5,15 @@ from snapjax.io.clicks import append_click, remove_click, write_places
 from snapjax.io.cloud import NOISE, Cloud
 from snapjax.io.crs import Crs
 from snapjax.io.disk import atomic_write, check_writable, reading, writing
+from snapjax.io.folders import find_scans
 from snapjax.io.frame import UNITS, Frame
-from snapjax.io.label_set import UNKNOWN, Labels, LabelSet
-from snapjax.io.labels import read_labels
+from snapjax.io.labels import UNKNOWN, Labels, LabelSet, read_labels
 from snapjax.io.output import check_output, output_name, write_classified
-from snapjax.io.scan import ReadOptions, Scan, find_scans, open_scan, shared_frame
+from snapjax.io.scan import ReadOptions, Scan, open_scan, shared_frame
 
 __all__ = [
-    "NOISE",
-    "UNITS",
-    "UNKNOWN",
-    "ClassTable",
-    "Cloud",
-    "Crs",
-    "Frame",
-    "LabelSet",
-    "Labels",
-    "ReadOptions",
-    "Scan",
-    "append_click",
-    "atomic_write",
-    "check_output",
-    "check_writable",
-    "find_scans",
-    "open_scan",
-    "output_name",
-    "read_labels",
-    "reading",
-    "remove_click",
-    "shared_frame",
-    "table_path",
-    "write_classified",
-    "write_places",
+    "NOISE", "UNITS", "UNKNOWN", "ClassTable", "Cloud", "Crs", "Frame", "LabelSet", "Labels", "ReadOptions", "Scan",
+    "append_click", "atomic_write", "check_output", "check_writable", "find_scans", "open_scan", "output_name",
+    "read_labels", "reading", "remove_click", "shared_frame", "table_path", "write_classified", "write_places",
     "writing",
-]
+]  # fmt: skip

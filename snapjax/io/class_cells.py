@@ -6,9 +6,9 @@ from itertools import accumulate
 from pathlib import Path
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.dialect import as_text
 from snapjax.io.disk import reading
-from snapjax.io.text_layout import sniff
+from snapjax.io.text.dialect import as_text
+from snapjax.io.text.layout import sniff
 
 
 def with_class(path: Path, lines: Iterable[int], text: str) -> bytes:

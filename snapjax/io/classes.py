@@ -2,17 +2,17 @@
 
 import csv
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from unicodedata import normalize
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.dialect import BLANK, DELIMITERS, SPREADSHEET_ERROR, Dialect, as_text, from_text
 from snapjax.io.disk import atomic_write, reading
 from snapjax.io.fields import plain
 from snapjax.io.limits import MAX_CODE
+from snapjax.io.text.dialect import BLANK, DELIMITERS, SPREADSHEET_ERROR, Dialect, as_text, from_text
 
 ASPRS = {
     0: "never classified", 1: "unclassified", 2: "ground", 3: "low vegetation", 4: "medium vegetation",
@@ -23,16 +23,34 @@ ASPRS = {
 }  # fmt: skip
 
 _ALSO_IN_THE_STANDARD = {
-    "unassigned": 1, "noise": 7, "low point": 7, "low point (noise)": 7, "wire guard (shield)": 13,
-    "wire conductor (phase)": 14, "wire structure connector": 16,
+    "unassigned": 1, "low point": 7, "low point (noise)": 7, "wire guard (shield)": 13, "wire conductor (phase)": 14,
+    "wire structure connector": 16,
 }  # fmt: skip
+_STANDARD = {name: code for code, name in ASPRS.items()} | _ALSO_IN_THE_STANDARD
+
+# Where a user has several words for one code, the first here gets it.
+_EVERYDAY = {
+    2: "terrain bareearth bareground earth soil", 3: "grass lawn lowveg", 4: "bush shrub hedge scrub mediumveg",
+    5: "tree highveg forest canopy vegetation", 6: "house roof rooftop facade", 7: "noise outlier",
+    9: "river lake pond sea", 10: "railway railroad", 11: "road roadway street asphalt",
+    13: "guardwire shieldwire earthwire groundwire", 14: "wire powerline conductor cable", 15: "pylon tower",
+    16: "insulator", 17: "bridge", 18: "noise outlier",
+}  # fmt: skip
+_WORDS = [(name.replace(" ", ""), code) for name, code in _STANDARD.items()]
+_WORDS += [(word, code) for code, words in _EVERYDAY.items() for word in words.split()]
 
 FIRST_FREE_CODE = 64
 
 
 def name_key(name: str) -> str:
     """What two spellings of one name share: case, spacing, a full stop and how accents are stored do not count."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip(" .")
+    return re.sub(r"[\s_-]+", " ", normalize("NFKC", name).casefold()).strip(" .")
+
+
+def _meanings(key: str) -> list[tuple[int, int]]:
+    """The ASPRS codes that a name may have, each after its rank among all claims."""
+    key = key.replace(" ", "")
+    return [(rank, code) for rank, (word, code) in enumerate(_WORDS) if key in (word, f"{word}s", f"{word}es")]
 
 
 def parse_code(text: str) -> int | None:
@@ -64,17 +82,19 @@ class ClassTable:
         """This table, with a row for each of `codes`."""
         return ClassTable({code: self.name(code) for code in sorted({*self.names, *map(int, codes)})}, self.colours)
 
-    def naming(self, names: Iterable[str], taken: Iterable[int] = ()) -> "ClassTable":
-        """This table, with a code for each new name: its ASPRS code, or the next free one in alphabetical order."""
-        standard = {name: code for code, name in ASPRS.items()} | _ALSO_IN_THE_STANDARD
-        table, used = dict(self.names), {*self.names, *taken}
+    def naming(self, names: Iterable[str], taken: Iterable[int] = (), labelled: Collection[int] = ()) -> "ClassTable":
+        """This table, with a code for each new name: an ASPRS code, or the next free one in alphabetical order.
+
+        No free code is among `taken`. Only the standard's own name stands for a code that is `labelled` by number.
+        """
+        table, used = dict(self.names), {*self.names, *taken, *labelled}
+        spellings = [" ".join(normalize("NFC", name).split()) for name in sorted(names) if self.code(name) is None]
+        new = {name_key(name): name for name in spellings}  # prefers lower case
+        for _, key, code in sorted((rank, name, code) for name in new for rank, code in _meanings(name)):
+            if key in new and code not in table and (code not in labelled or _STANDARD.get(key) == code):
+                table[code] = new.pop(key)
         free = (code for code in count(FIRST_FREE_CODE) if code not in used)
-        spelled = {name_key(name): name for name in sorted(names) if self.code(name) is None}  # prefers lower case
-        for key in sorted(spelled, key=lambda key: unicodedata.normalize("NFD", key)):
-            code = standard.get(key)
-            if code is None or code in table:
-                code = next(free)
-            table[code] = " ".join(unicodedata.normalize("NFC", spelled[key]).split())
+        table |= {next(free): new[key] for key in sorted(new, key=lambda key: normalize("NFD", key))}
         return ClassTable(dict(sorted(table.items())), self.colours)
 
     def describe(self) -> str:

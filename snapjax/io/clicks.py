@@ -11,12 +11,12 @@ from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.classes import parse_code
-from snapjax.io.dialect import Dialect, as_text
 from snapjax.io.disk import atomic_write, reading, writing
 from snapjax.io.fields import AXES
+from snapjax.io.text.dialect import Dialect, as_text
 
 if TYPE_CHECKING:
-    from snapjax.io.text import TextSource
+    from snapjax.io.text.reader import TextSource
 
 Position = Sequence[float] | Float64[np.ndarray, " 3"]
 
@@ -79,7 +79,7 @@ def remove_click(path: Path | str, xyz: Position) -> bool:
 
 
 def _open_clicks(path: Path) -> "TextSource":
-    from snapjax.io.text import TextSource
+    from snapjax.io.text.reader import TextSource
 
     source = TextSource(path)
     if "class" not in source.layout.roles or source.layout.claimed is not None:

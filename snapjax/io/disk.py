@@ -87,3 +87,8 @@ def check_writable(path: Path | str, inputs: Iterable[Path] = (), overwrite: boo
 def _require_plain_file(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise SnapjaxError(f"{path}: is a {'folder' if path.is_dir() else 'device'}, where a file's name is needed")
+
+
+def require_content(path: Path) -> None:
+    if path.is_dir() or path.stat().st_size == 0:
+        raise SnapjaxError(f"{path}: is {'a folder, where a file is needed' if path.is_dir() else 'empty'}")

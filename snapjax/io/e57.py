@@ -2,101 +2,74 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.cloud import CHUNK, Source, cut_short
+from snapjax.io.cloud import CHUNK, Source
 from snapjax.io.crs import crs_from_wkt
 from snapjax.io.fields import AXES, Table
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
 _POSITION = (*_CARTESIAN, *_SPHERICAL, "cartesianInvalidState", "sphericalInvalidState")
-_OUR_NAMES = {
-    "colorRed": "red", "colorGreen": "green", "colorBlue": "blue",
-    "returnIndex": "return_number", "returnCount": "number_of_returns",
-}  # fmt: skip
+_COLOURS = {"colorRed": "red", "colorGreen": "green", "colorBlue": "blue"}
+_OUR_NAMES = _COLOURS | {"returnIndex": "return_number", "returnCount": "number_of_returns"}
 
 
 class E57Source(Source):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._fields: dict[str, np.dtype] = dict.fromkeys(AXES, np.dtype(float))
-        with self._open() as (libe57, image):
-            root = image.root()
-            scans = _scans(libe57, image)
-            for scan in scans:
-                self.claimed += scan["points"].childCount()
-                names = _numeric_fields(libe57, scan)
-                if not (set(_CARTESIAN) <= set(names) or set(_SPHERICAL) <= set(names)):
-                    raise SnapjaxError(f"{path}: has a scan without coordinates")
-                self._fields |= {_OUR_NAMES.get(name, name): np.dtype(float) for name in names if name not in _POSITION}
-            if len(scans) > 1:
-                self._fields["scan_index"] = np.dtype(np.uint16)
+    def open(self) -> None:
+        with self._file() as (_, root, scans):
+            if not all({*_CARTESIAN} <= {*names} or {*_SPHERICAL} <= {*names} for _, names in scans):
+                raise SnapjaxError(f"{self.path}: has a scan without coordinates")
+            self.claimed = sum(scan["points"].childCount() for scan, _ in scans)
             if root.isDefined("coordinateMetadata") and (text := root["coordinateMetadata"].value().strip()):
                 self.crs = crs_from_wkt(text)
-        if self.claimed > 8 * path.stat().st_size:  # a point takes at least a bit
-            raise cut_short(path, self.claimed, "far fewer")
-        self.notes.append(f"E57, {len(scans)} scan{'s' * (len(scans) != 1)}; fields: {', '.join(self._fields)}")
-
-    @property
-    def fields(self) -> dict[str, np.dtype]:
-        return self._fields
+        if self.claimed > 8 * self.path.stat().st_size:  # a point takes at least a bit
+            raise self.miscounted("far fewer")
+        others = [_OUR_NAMES.get(name, name) for _, names in scans for name in names if name not in _POSITION]
+        self.fields = dict.fromkeys([*AXES, *others, *["scan_index"] * (len(scans) > 1)], np.dtype(float))
+        self.notes.append(f"E57, scans: {len(scans)}; fields: {', '.join(self.fields)}")
 
     def tables(self) -> Iterator[Table]:
         total = 0
-        with self._open() as (libe57, image):
-            for index, scan in enumerate(_scans(libe57, image)):
-                rotation, translation = _pose(scan)
-                for stored in _read(libe57, image, scan):
-                    xyz = _positions(stored) @ rotation.T + translation
-                    if "returnIndex" in stored:
-                        stored["returnIndex"] += 1  # E57 counts from 0
-                    found = {_OUR_NAMES.get(name, name): values for name, values in stored.items()}
-                    found |= dict(zip(AXES, xyz.T, strict=True)) | {"scan_index": np.full(len(xyz), index, np.uint16)}
-                    total += len(xyz)
-                    yield {name: found.get(name, np.zeros(len(xyz))) for name in self._fields}
+        with self._file() as (image, _, scans):
+            for index, (scan, names) in enumerate(scans):
+                for stored in _read(image, scan, names):
+                    found = {_OUR_NAMES.get(name, name): values for name, values in _readings(scan, stored).items()}
+                    found |= dict(zip(AXES, _positions(scan, stored).T, strict=True))
+                    total, blank = total + len(found["x"]), np.zeros(len(found["x"]))
+                    yield {name: (found | {"scan_index": blank + index}).get(name, blank) for name in self.fields}
         if total != self.claimed:
-            raise cut_short(self.path, self.claimed, f"{total:,}")
+            raise self.miscounted(f"{total:,}")
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[Any, Any]]:
+    def _file(self) -> Iterator[tuple[Any, Any, list[tuple[Any, list[str]]]]]:
+        """The open file, its root, and each scan with the names of its numeric fields."""
         try:
-            from pye57 import libe57
+            from pye57 import E57, libe57
         except ImportError:
             raise SnapjaxError(f"{self.path}: reading E57 needs an extra: pip install 'snapjax[e57]'") from None
+        numeric, scans = (libe57.E57_INTEGER, libe57.E57_SCALED_INTEGER, libe57.E57_FLOAT), []
         try:
-            image = libe57.ImageFile(str(self.path), "r")
-            try:
-                yield libe57, image
-            finally:
-                image.close()
+            with E57(str(self.path)) as file:
+                for scan in map(file.data3d.__getitem__, range(file.scan_count)):
+                    prototype = libe57.StructureNode(scan["points"].prototype())
+                    nodes = map(prototype.get, range(prototype.childCount()))
+                    scans.append((scan, [node.elementName() for node in nodes if node.type() in numeric]))
+                yield file.image_file, file.root, scans
         except libe57.E57Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise SnapjaxError(f"{self.path}: is truncated, damaged or not an E57 file: {cause}") from None
 
 
-def _scans(libe57: Any, image: Any) -> list[Any]:
-    root = image.root()
-    return [root["data3D"][index] for index in range(len(root["data3D"]))] if root.isDefined("data3D") else []
+def _read(image: Any, scan: Any, names: list[str]) -> Iterator[Table]:
+    from pye57 import libe57
 
-
-def _numeric_fields(libe57: Any, scan: Any) -> list[str]:
-    prototype = libe57.StructureNode(scan["points"].prototype())
-    numeric = (libe57.NodeType.E57_INTEGER, libe57.NodeType.E57_SCALED_INTEGER, libe57.NodeType.E57_FLOAT)
-    nodes = map(prototype.get, range(prototype.childCount()))
-    return [node.elementName() for node in nodes if node.type() in numeric]
-
-
-def _read(libe57: Any, image: Any, scan: Any) -> Iterator[Table]:
-    size = min(CHUNK, scan["points"].childCount())
-    if not size:
+    if not (size := min(CHUNK, scan["points"].childCount())):
         return
-    columns, buffers = {name: np.empty(size) for name in _numeric_fields(libe57, scan)}, libe57.VectorSourceDestBuffer()
+    columns, buffers = {name: np.empty(size) for name in names}, libe57.VectorSourceDestBuffer()
     for name, values in columns.items():
         buffers.append(libe57.SourceDestBuffer(image, name, values, size, True, True))
     reader = scan["points"].reader(buffers)
@@ -107,27 +80,35 @@ def _read(libe57: Any, image: Any, scan: Any) -> Iterator[Table]:
         reader.close()
 
 
-def _positions(stored: Table) -> Float64[np.ndarray, "rows 3"]:
-    """In the scanner's frame. A pulse that brought no echo keeps its row, with no position."""
-    if _CARTESIAN[0] in stored:
-        xyz, state = np.column_stack([stored[name] for name in _CARTESIAN]), stored.get("cartesianInvalidState")
-    else:
-        distance, azimuth, elevation = (stored[name] for name in _SPHERICAL)
-        flat = distance * np.cos(elevation)
-        xyz = np.column_stack([flat * np.cos(azimuth), flat * np.sin(azimuth), distance * np.sin(elevation)])
-        state = stored.get("sphericalInvalidState")
-    if state is not None:
-        xyz[state != 0] = np.nan
-    return xyz
+def _numbers(scan: Any, paths: list[str]) -> np.ndarray:
+    """The values at these places in a scan's header, and 0 where it has none."""
+    nodes = (scan[path] if scan.isDefined(path) else None for path in paths)
+    return np.array([0 if node is None else getattr(node, "scaledValue", node.value)() for node in nodes], float)
 
 
-def _pose(scan: Any) -> tuple[Float64[np.ndarray, "3 3"], Float64[np.ndarray, " 3"]]:
+def _readings(scan: Any, stored: Table) -> Table:
+    """Intensity from 0 to 1 and colour in 16 bits, by the scan's own limits. An invalid reading is 0."""
+    table = stored | {name: values + 1 for name, values in stored.items() if name == "returnIndex"}  # it counts from 0
+    for name in stored.keys() & {"intensity", *_COLOURS}:
+        kind = "color" if name in _COLOURS else name
+        low, high = _numbers(scan, [f"{kind}Limits/{name}{end}" for end in ("Minimum", "Maximum")])
+        if high > low:
+            share = ((stored[name] - low) / (high - low)).clip(0, 1)
+            table[name] = (share * 65535).round() if name in _COLOURS else share
+        table[name] = np.where(stored.get(f"is{kind.title()}Invalid", 0), 0, table[name])
+    return table
+
+
+def _positions(scan: Any, stored: Table) -> np.ndarray:
+    """A pulse that brought no echo keeps its row, with no position."""
     from scipy.spatial.transform import Rotation
 
-    def part(name: str, members: str) -> np.ndarray:
-        if not (scan.isDefined("pose") and scan["pose"].isDefined(name)):
-            return np.zeros(len(members))
-        return np.array([scan["pose"][name][member].value() for member in members], float)
-
-    quaternion = part("rotation", "xyzw")
-    return Rotation.from_quat(quaternion).as_matrix() if quaternion.any() else np.eye(3), part("translation", "xyz")
+    if _CARTESIAN[0] in stored:
+        xyz, state = np.column_stack([stored[name] for name in _CARTESIAN]), stored.get("cartesianInvalidState", 0)
+    else:
+        distance, azimuth, elevation = (stored[name] for name in _SPHERICAL)
+        flat, state = distance * np.cos(elevation), stored.get("sphericalInvalidState", 0)
+        xyz = np.column_stack([flat * np.cos(azimuth), flat * np.sin(azimuth), distance * np.sin(elevation)])
+    if (quaternion := _numbers(scan, [f"pose/rotation/{part}" for part in "xyzw"])).any():
+        xyz = Rotation.from_quat(quaternion).apply(xyz)
+    return np.where(np.c_[state] != 0, np.nan, xyz + _numbers(scan, [f"pose/translation/{axis}" for axis in AXES]))

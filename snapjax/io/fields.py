@@ -12,31 +12,22 @@ from snapjax.errors import SnapjaxError
 Table = dict[str, np.ndarray]
 """A run of a file's rows: one column for each field, under the file's own names."""
 
-AXES = ("x", "y", "z")
-HEIGHT = "HeightAboveGround"
+AXES, COLOURS = ("x", "y", "z"), ("red", "green", "blue")
+HEIGHT = "HeightAboveGround"  # PDAL's name
 
 # In order of preference: a file with both `z` and `height` has its position in `z`.
 _SPELLINGS = {
-    "x": ("x", "easting", "east", "longitude", "lon", "long", "lng", "xcoord", "pointx", "rechtswert", "e"),
-    "y": ("y", "northing", "north", "latitude", "lat", "ycoord", "pointy", "hochwert", "n"),
-    "z": ("z", "elevation", "elev", "altitude", "alt", "height", "zcoord", "pointz", "hohe", "h"),
-    "intensity": ("intensity", "reflectance", "remission", "i"),
-    "return_number": ("returnnumber",),
-    "number_of_returns": ("numberofreturns",),
-    "red": ("red", "r", "diffusered"),
-    "green": ("green", "g", "diffusegreen"),
-    "blue": ("blue", "b", "diffuseblue"),
-    "class": (
-        "class", "classification", "classname", "classcode", "classid", "label", "labels", "labelid",
-        "classe", "klasse",
-    ),
-    "confidence": ("classconfidence", "confidence"),
-    "height_above_ground": ("heightaboveground",),
-    "withheld": ("withheld",),
+    "x": "x easting east longitude lon long lng xcoord pointx rechtswert e",
+    "y": "y northing north latitude lat ycoord pointy hochwert n",
+    "z": "z elevation elev altitude alt height zcoord pointz hohe h",
+    "intensity": "intensity reflectance remission i", "nir": "nir infrared nearinfrared",
+    "return_number": "returnnumber", "number_of_returns": "numberofreturns",
+    "red": "red r diffusered", "green": "green g diffusegreen", "blue": "blue b diffuseblue",
+    "class": "class classification classname classcode classid label labels labelid classe klasse",
+    "confidence": "classconfidence confidence", "withheld": "withheld",
 }  # fmt: skip
 
-BRACKETS = re.compile(r"\s*[(\[]([^)\]]*)[)\]]")
-"""A remark after a name, as in `X (m)`."""
+BRACKETS = re.compile(r"\s*[(\[]([^)\]]*)[)\]]")  # a remark after a name, as in `X (m)`
 
 
 def plain(name: str) -> str:
@@ -48,24 +39,14 @@ def plain(name: str) -> str:
 def find_roles(names: Iterable[str]) -> dict[str, str]:
     """The field that plays each role (`x`, `intensity`, `class` ...), for the roles that some field plays."""
     fields = {plain(name): name for name in reversed(list(names))}
-    roles = {
-        role: next(fields[spelling] for spelling in spellings if spelling in fields)
-        for role, spellings in _SPELLINGS.items()
-        if any(spelling in fields for spelling in spellings)
-    }
-    if not {"red", "green", "blue"} <= roles.keys():  # a lone `r` is as likely a range
-        roles = {role: name for role, name in roles.items() if role not in ("red", "green", "blue")}
-    return roles
+    roles = {role: fields[word] for role, words in _SPELLINGS.items() for word in words.split()[::-1] if word in fields}
+    # A lone `r` is as likely a range.
+    return {role: name for role, name in roles.items() if role not in COLOURS or {*COLOURS} <= roles.keys()}
 
 
 def has_las_meaning(class_field: str) -> bool:
     """Whether 0 and 1 mean unlabelled in this field, and 7 and 18 noise. CloudCompare keeps the name on export."""
     return plain(class_field) == "classification"
-
-
-def confidence_name(others: Iterable[str]) -> str:
-    """What to call a new field for the confidence, so that it stands apart from the sensor's own."""
-    return "class_confidence" if "confidence" in map(plain, others) else "confidence"
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
@@ -92,13 +73,11 @@ def parse_columns(path: Path, columns: str, width: int | None) -> list[str]:
     return names
 
 
+def columns_of(name: str, values: np.ndarray) -> Table:
+    """A field in native byte order, with a column for each element if it is an array."""
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    return {name: values} if values.ndim == 1 else {f"{name}_{index}": column for index, column in enumerate(values.T)}
+
+
 def flatten(records: np.ndarray) -> Table:
-    """A structured array's fields in native byte order, with a column for each element of an array field."""
-    table = {}
-    for name in records.dtype.names or ():
-        values = records[name].astype(records.dtype[name].base.newbyteorder("="), copy=False)
-        if values.ndim == 1:
-            table[name] = values
-        else:
-            table |= {f"{name}_{index}": values[:, index] for index in range(values.shape[1])}
-    return table
+    return dict(item for name in records.dtype.names or () for item in columns_of(name, records[name]).items())

@@ -2,30 +2,29 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 
-if TYPE_CHECKING:
-    import pyproj
-
-DEGREES = 0.0
-"""Stands for the length of a unit that has no one length."""
+DEGREES = 0.0  # stands for the length of a unit that has no one length
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937, "degrees": DEGREES}
 """Metres in each unit that a user can name."""
 
 _SPELLED_OUT = {
-    "m": ("metres", "metre", "meters", "meter"),
-    "cm": ("centimetres", "centimeters"),
-    "mm": ("millimetres", "millimeters"),
-    "ft": ("feet", "foot"),
+    "m": ("metres", "metre", "meters", "meter"), "cm": ("centimetres", "centimeters"),
+    "mm": ("millimetres", "millimeters"), "ft": ("feet", "foot"), "degrees": ("degrees", "degree", "deg", "°"),
     "us-ft": ("US survey feet", "us survey foot", "usft", "ftus", "us-feet"),
-    "degrees": ("degrees", "degree", "deg", "°"),
-}
+}  # fmt: skip
+
+TURNS = {
+    "z": ([0, 1, 2], [1, 1, 1]), "y": ([0, 2, 1], [1, -1, 1]), "x": ([1, 2, 0], [1, 1, 1]),
+    "-z": ([0, 1, 2], [1, -1, -1]), "-y": ([0, 2, 1], [1, 1, -1]), "-x": ([1, 2, 0], [1, -1, -1]),
+}  # fmt: skip
+"""For each axis that may point up, the order and the signs that turn it to Z without mirroring the scan."""
 
 
 def find_unit(name: str) -> float | None:
@@ -35,8 +34,7 @@ def find_unit(name: str) -> float | None:
 
 
 def parse_unit(name: str, option: str) -> float:
-    metres = find_unit(name)
-    if metres is None:
+    if (metres := find_unit(name)) is None:
         raise SnapjaxError(f"{option}: '{name}' is not a unit. Choose from {', '.join(UNITS)}")
     return metres
 
@@ -48,34 +46,33 @@ def unit_name(metres: float) -> str:
 
 @dataclass(frozen=True)
 class Frame:
-    across: float = 1.0
-    """Metres in a unit of x and y, or `DEGREES`."""
+    across: float = 1.0  # metres in a unit in plan, or `DEGREES`
     up: float = 1.0
     centre: tuple[float, float] | None = None
     """Longitude and latitude of the local transverse Mercator projection, for degrees and for geocentric axes."""
+    up_axis: str = "z"
 
     def to_metres(self, xyz: Float64[np.ndarray, "points 3"]) -> Float64[np.ndarray, "points 3"]:
         if self.centre is not None:
             return np.column_stack(self._projection().transform(*(xyz * self._scale).T))
-        return xyz if self.across == self.up == 1 else xyz * self._scale
+        return xyz if self == Frame() else xyz.take(TURNS[self.up_axis][0], axis=-1) * self._scale
 
     def to_file(self, metres: Float64[np.ndarray, "points 3"]) -> Float64[np.ndarray, "points 3"]:
         if self.centre is not None:
-            x, y, z = metres.T
-            metres = np.column_stack(self._projection().transform(x, y, z, direction="INVERSE"))
-        return metres / self._scale
+            metres = np.column_stack(self._projection().transform(*metres.T, direction="INVERSE"))
+        return (metres / self._scale).take(np.argsort(TURNS[self.up_axis][0]), axis=-1)
 
     def describe(self) -> str:
         across, up = unit_name(self.across), unit_name(self.up)
         units = across if across == up else f"{across} across and {up} up"
+        units += "" if self.up_axis == "z" else f", with {self.up_axis.upper()} up"
         return units if self.centre is None else f"{units}, worked on in a local metric frame"
 
     @property
     def _scale(self) -> Float64[np.ndarray, " 3"]:
-        across = 1.0 if self.across == DEGREES else self.across
-        return np.array([across, across, self.up])
+        return np.array([self.across or 1.0, self.across or 1.0, self.up]) * TURNS[self.up_axis][1]
 
-    def _projection(self) -> "pyproj.Transformer":
+    def _projection(self) -> Any:
         import pyproj
 
         assert self.centre is not None

@@ -2,33 +2,84 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
-from jaxtyping import Float64, Int, Int32
+from jaxtyping import Float64, Int, Int32, UInt32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.classes import ClassTable, name_key, parse_code
-from snapjax.io.cloud import Source, is_noise
-from snapjax.io.dialect import NO_VALUE, Dialect, from_text
-from snapjax.io.disk import reading
+from snapjax.io.cloud import NOISE, Source
+from snapjax.io.disk import reading, require_content
 from snapjax.io.fields import AXES, has_las_meaning, plain
-from snapjax.io.label_set import UNKNOWN, Kind, Labels, LabelSet, labelled_codes
 from snapjax.io.limits import MAX_CLASSES, MAX_LABELLED_POINTS
-from snapjax.io.scan import ReadOptions
-from snapjax.io.sources import TEXT, open_source, require_content
+from snapjax.io.scan import TEXT, ReadOptions, open_source
+from snapjax.io.text.dialect import NO_VALUE, Dialect, from_text
 
 if TYPE_CHECKING:
-    from snapjax.io.text import TextSource
-    from snapjax.io.text_rows import Rows
+    from snapjax.io.text.reader import TextSource
+    from snapjax.io.text.rows import Rows
 
-_LARGEST_CLICK_FILE = 5_000_000
-"""In bytes: over 100,000 clicks."""
+_LARGEST_CLICK_FILE = 5_000_000  # bytes: over 100,000 clicks
 
 _Part = tuple[Float64[np.ndarray, "rows axes"], Int[np.ndarray, " rows"], Int[np.ndarray, " rows"]]
 """Positions, codes and rows."""
+
+
+Kind = Literal["clicks", "cloud", "rows"]
+
+UNKNOWN = -1
+"""The code of a place that was asked about and left blank."""
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """The labels of one file. The unlabelled points of a cloud are not among them."""
+
+    path: Path
+    kind: Kind
+    xyz: Float64[np.ndarray, "labels 3"] | None
+    """In the file's coordinates. None for the kind "rows", which goes by the scan's rows."""
+    codes: Int32[np.ndarray, " labels"]
+    rows: UInt32[np.ndarray, " labels"]
+    """Each label's line in a file of clicks; otherwise its row, from 0."""
+    total: int
+    """Rows in the file, labelled or not."""
+
+    def where(self, index: int) -> str:
+        row = int(self.rows[index])
+        return f"{self.path} line {row}" if self.kind == "clicks" else f"{self.path} point {row + 1}"
+
+    def check_length(self, scan: Path | str, count: int) -> None:
+        if self.total != count:
+            raise SnapjaxError(
+                f"{self.path}: has {self.total:,} labels, but {scan} has {count:,} points. It needs one for each"
+            )
+
+
+@dataclass(frozen=True)
+class Labels:
+    sets: list[LabelSet]
+    table: ClassTable
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def codes(self) -> list[int]:
+        """The classes that have a label."""
+        return labelled_codes(self.sets)
+
+    def require_two_classes(self) -> None:
+        codes, files = self.codes, ", ".join(str(labels.path) for labels in self.sets)
+        if len(codes) < 2:
+            found = f"only one class, {self.table.name(codes[0])}" if codes else "no labelled point"
+            raise SnapjaxError(f"{files}: has {found}. Label points of at least two classes")
+
+
+def labelled_codes(sets: Sequence[LabelSet]) -> list[int]:
+    present = (np.flatnonzero(np.bincount(labels.codes[labels.codes >= 0])) for labels in sets)
+    return sorted({int(code) for codes in present for code in codes})
 
 
 def read_labels(
@@ -40,7 +91,7 @@ def read_labels(
     """Read each `FILE` or `CLASS=FILE`. A new name gets a code that is not in the labels, `table` or `taken`."""
     reader = _Reader(options.columns if options else None)
     sets = [reader.read(*split_spec(spec)) for spec in specs]
-    table = (table or ClassTable()).naming(reader.names, [*labelled_codes(sets), *taken])
+    table = (table or ClassTable()).naming(reader.names, taken, labelled_codes(sets))
     named = np.array([UNKNOWN, *(table.code(name) for name in reader.names)], np.int32)
     for index, labels in enumerate(sets):
         sets[index] = replace(
@@ -114,8 +165,8 @@ class _Reader:
             xyz = source.positions(rows)
             codes = self._column(rows, layout.index_of("class")) if given is None else np.full(len(rows), given)
             # As in a cloud of any other format, noise and withheld points cannot teach.
-            if kind == "cloud" and given is None:
-                codes[is_noise(codes, layout.roles["class"])] = UNKNOWN
+            if kind == "cloud" and given is None and has_las_meaning(layout.roles["class"]):
+                codes[np.isin(codes, NOISE)] = UNKNOWN
             if kind == "cloud" and "withheld" in source.roles:
                 codes[rows.numbers(layout.index_of("withheld"), "withheld") != 0] = UNKNOWN
             if kind == "clicks" and not np.isfinite(xyz).all():
@@ -130,7 +181,7 @@ class _Reader:
             first += len(rows)
 
     def _row_labels(self, path: Path) -> Iterator[_Part]:
-        from snapjax.io.text_rows import read_rows
+        from snapjax.io.text.rows import read_rows
 
         first = 0
         for rows in read_rows(path, Dialect("\t")):

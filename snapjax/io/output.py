@@ -1,23 +1,28 @@
 """Writing a classified scan, in the format that the output's extension names."""
 
+import logging
 from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.convert import convert
-from snapjax.io.disk import atomic_write, check_writable
-from snapjax.io.las import LasSource
-from snapjax.io.las_write import copy_las
+from snapjax.io.cloud import Results, Source
+from snapjax.io.disk import atomic_write, check_writable, writing
+from snapjax.io.fields import AXES, HEIGHT, plain
+from snapjax.io.folders import LAS, index_of
 from snapjax.io.limits import MAX_CODE, MAX_LAS_CODE
+from snapjax.io.ply import write_ply
 from snapjax.io.scan import Scan
+from snapjax.io.text.dialect import Dialect, as_text
 from snapjax.progress import Progress, silent
 
-_LAS = (".las", ".laz")
-_TEXT = (".txt", ".csv", ".tsv", ".xyz", ".asc")
-WRITABLE = (*_LAS, ".ply", *_TEXT, ".labels")
+log = logging.getLogger(__name__)
+
+WRITABLE = (*LAS, ".ply", ".txt", ".csv", ".tsv", ".xyz", ".asc", ".labels")
 
 # The least that a point can take, in bytes, so that only a write that cannot succeed is refused.
 _SMALLEST_POINT = {".laz": 1, ".las": 24, ".ply": 17, ".labels": 2}
@@ -25,7 +30,8 @@ _SMALLEST_POINT = {".laz": 1, ".las": 24, ".ply": 17, ".labels": 2}
 
 def output_name(scan: Path) -> str:
     """The name of a tile's output: its own, or with .laz where snapjax does not write its format."""
-    return scan.name if scan.suffix.lower() in WRITABLE else f"{scan.stem}.laz"
+    stem = scan.stem[:-5] if scan.stem.lower().endswith(".copc") else scan.stem
+    return stem + (scan.suffix if scan.suffix.lower() in WRITABLE else ".laz")
 
 
 def check_output(
@@ -34,19 +40,23 @@ def check_output(
     """Raise now for whatever would stop `write_classified` after the long work. Creates nothing."""
     out, codes = Path(out), list(codes)
     suffix = out.suffix.lower()
-    if suffix not in WRITABLE and not out.is_dir():
-        raise SnapjaxError(f"{out}: snapjax does not write this kind of file. It writes {', '.join(WRITABLE)}")
+    if (suffix not in WRITABLE or out.name.lower().endswith(".copc.laz")) and not out.is_dir():
+        raise SnapjaxError(f"{out}: snapjax does not write this kind of file. It writes plain {', '.join(WRITABLE)}")
     check_writable(out, [scan.path, *inputs], overwrite, scan.source.claimed * _SMALLEST_POINT.get(suffix, 10))
-    highest = MAX_LAS_CODE if suffix in _LAS else MAX_CODE
+    if suffix in LAS and index_of(out).exists() and index_of(out).samefile(scan.path):
+        raise SnapjaxError(f"{out}: QGIS would take {scan.path} for its index, and show the old classes. Rename it")
+    highest = MAX_LAS_CODE if suffix in LAS else MAX_CODE
     if wrong := [code for code in codes if not 0 <= code <= highest]:
         raise SnapjaxError(
             f"{out}: cannot hold class {wrong[0]}: its classes run from 0 to {highest}. "
             "Write .ply, .csv or .labels, or use smaller codes (--reclassify-all replaces the scan's own)"
         )
-    if suffix == ".laz" and isinstance(scan.source, LasSource):
-        scan.source.check_compressible(out)
-    worded = [name for name, dtype in scan.source.fields.items() if dtype.kind == "O"]
-    if worded and suffix in (*_LAS, ".ply") and (lost := _filled(scan, worded)):
+    if suffix in LAS and scan.path.suffix.lower() in LAS:
+        from snapjax.io.las.writer import check_copy
+
+        check_copy(cast(Any, scan.source), out, max(codes, default=0))
+    worded = [name for name, dtype in scan.source.fields.items() if dtype.kind == "O" and suffix in (*LAS, ".ply")]
+    for lost in (name for name in worded for table in scan.tables() if table[name].astype(bool).any()):
         raise SnapjaxError(
             f"{out}: cannot hold the text in column '{lost}' of {scan.path}. "
             "Write .csv, or leave the column out with a '-' in --columns"
@@ -61,40 +71,79 @@ def write_classified(
     progress: Progress = silent,
     before_rename: Callable[[Path], None] | None = None,
     heights: Float[np.ndarray, " rows"] | None = None,
+    codes: Iterable[int] = (),
 ) -> None:
     """Write every row of `scan`, in order and with its attributes, with these classes and confidences.
 
     `heights` above the ground, in metres and NaN where unknown, become `HeightAboveGround` in the scan's own unit.
+    The point format will hold `codes` too, so that it does not depend on which classes a tile happens to have.
     The scan is streamed, and the arrays may be memory-mapped. `out` appears only once it is complete.
     """
     out, total, done = Path(out), len(classes), 0
-    codes = [int(classes.min()), int(classes.max())] if total else [0]
+    codes = [*codes, *([int(classes.min()), int(classes.max())] if total else [0])]
     check_output(out, scan, codes, overwrite=True)
     changed = SnapjaxError(f"{scan.path}: no longer has the {total:,} points that were classified")
     if not scan.count == total == len(confidence) == (total if heights is None else len(heights)):
         raise changed
+    names, suffix = _result_names(scan.source), out.suffix.lower()
 
-    def results(rows: int) -> tuple[np.ndarray, ...]:
+    def results(rows: int) -> dict[str, np.ndarray]:
         nonlocal done
         progress("writing", done, total)
-        done += rows
+        part, done = slice(done, done + rows), done + rows
         if done > total:
             raise changed
-        part = slice(done - rows, done)
         floats = [confidence[part], *([] if heights is None else [heights[part] / scan.frame.up])]
-        return np.asarray(classes[part]), *(np.asarray(values, np.float32) for values in floats)
+        columns = [np.asarray(classes[part], np.min_scalar_type(max(codes))), *(np.asarray(v, "f4") for v in floats)]
+        return dict(zip(names, columns, strict=False))
 
-    suffix = out.suffix.lower()
     with atomic_write(out, before_rename) as file:
-        if suffix in _LAS and isinstance(scan.source, LasSource):
-            copy_las(scan.source, file, results, codes[-1], compress=suffix == ".laz")
+        if suffix not in LAS:
+            write_ply(scan, file, results) if suffix == ".ply" else _write_text(scan, file, results, suffix)
         else:
-            convert(scan, suffix, file, results, codes[-1])
+            from snapjax.io.las import builder, writer
+
+            if scan.path.suffix.lower() in LAS:
+                writer.copy_las(cast(Any, scan.source), file, results, max(codes), compress=suffix == ".laz")
+            else:
+                builder.build_las(scan, file, results, compress=suffix == ".laz")
         if done != total:
             raise changed
+    if suffix in LAS and (index := index_of(out)).is_file():  # it may hold edits, so it is not deleted
+        aside = next(path for n in count(1) if not (path := Path(f"{index}.old{n}")).exists())
+        with writing(index):
+            log.info("QGIS would show the old classes in %s, so that is now %s.", index, index.rename(aside).name)
     progress("writing", total, total)
 
 
-def _filled(scan: Scan, names: list[str]) -> str | None:
-    """The first of these text columns that holds anything."""
-    return next((name for table in scan.tables() for name in names if table[name].astype(bool).any()), None)
+def _result_names(source: Source) -> list[str]:
+    """The fields for the class, the confidence and the height: those that they replace, or new ones."""
+
+    def new(name: str, prefix: str) -> str:
+        return new(prefix + name, prefix) if plain(name) in map(plain, source.fields) else name
+
+    fresh = {"class": "classification", "confidence": new("confidence", "class_"), "height": new(HEIGHT, "New")}
+    return [source.roles.get(role, name) for role, name in fresh.items()]
+
+
+def _write_text(scan: Scan, file: BinaryIO, results: Results, suffix: str) -> None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    dialect, source, ours = Dialect({".csv": ",", ".tsv": "\t"}.get(suffix, " ")), scan.source, list(results(0))
+    if suffix == ".labels":
+        tables: Iterable[dict] = ({"class": results(size)[ours[0]]} for size in source.chunk_sizes(np.dtype(int)))
+    else:
+        tables, names = scan.tables(results), dict.fromkeys([*source.fields, *ours])
+        words = ("_".join(name.split()) if dialect.delimiter == " " else name for name in names)
+        file.write(f"{dialect.join(map(as_text, words))}\n".encode())
+    decimals = dict(zip(map(source.roles.get, AXES), source.decimals, strict=True))
+    for table in tables:
+        for name, values in table.items():
+            if name in decimals:
+                table[name] = values.astype(float) if decimals[name] is None else values.round(decimals[name])
+            elif values.dtype.kind == "O":
+                table[name] = list(map(as_text, values))
+        text = pa.BufferOutputStream()
+        csv.write_csv(pa.table(table), text, csv.WriteOptions(include_header=False, delimiter=dialect.delimiter))
+        file.write(text.getvalue())

@@ -1,106 +1,100 @@
 """Reading and writing the vertices of a PLY file."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.ascii_records import ascii_fields, ascii_tables, header_lines
-from snapjax.io.cloud import Source, fixed_records, require_records
+from snapjax.io.cloud import Results, Source
+from snapjax.io.column_range import full_colour, measure_columns
 from snapjax.io.crs import crs_from_wkt
-from snapjax.io.fields import Table, flatten, unique_names
+from snapjax.io.fields import AXES, COLOURS, Table, flatten, unique_names
+from snapjax.io.records import ascii_tables, binary_records, declared_fields, header_lines
+from snapjax.io.scan import Scan
 
-_TYPES = {
-    "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
-    "float": "f4", "double": "f8",
-}  # fmt: skip
+_NAMES = dict(i1="char", u1="uchar", i2="short", u2="ushort", i4="int", u4="uint", f4="float", f8="double")
+_TYPES = {name: code for code, name in _NAMES.items()} | {np.dtype(code).name: code for code in [*_NAMES, "i8", "u8"]}
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
-_CRS_COMMENT = "comment crs "
-
-
-@dataclass
-class _Element:
-    name: str
-    count: int
-    names: list[str] = field(default_factory=list)
-    types: list[np.dtype] = field(default_factory=list)
-    has_list: bool = False
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(list(zip(unique_names(self.names), self.types, strict=True)))
+_Properties = list[tuple[str, str]]
 
 
 class PlySource(Source):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        with path.open("rb") as file:
-            lines = header_lines(path, file, "end_header")
+    def open(self) -> None:
+        with self.path.open("rb") as file:
+            lines = header_lines(self, file, "end_header")
+            self._encoding, elements = self._parse(lines)
+            is_ascii, self._line = self._encoding == "ascii", len(lines) + 1
+            if "vertex" not in elements:
+                raise SnapjaxError(f"{self.path}: has no vertex element")
+            for name, (self.claimed, properties) in elements.items():
+                kinds = [kind for _, kind in properties]
+                if "list" in kinds and (name == "vertex" or (self.claimed and not is_ascii)):
+                    raise SnapjaxError(f"{self.path}: has a list in or before its vertices. Save it as a plain cloud")
+                types = [np.dtype(_BYTE_ORDERS[self._encoding] + _TYPES[kind]) for kind in kinds if kind != "list"]
+                size = len(kinds) if is_ascii else sum(dtype.itemsize for dtype in types)
+                self.require_room(file.tell(), size)
+                if name == "vertex":
+                    break
+                for _ in range(self.claimed if is_ascii else 1):
+                    file.readline() if is_ascii else file.seek(self.claimed * size, 1)
+                self._line += self.claimed
             self._start = file.tell()
-        encoding, elements = _parse_header(path, lines)
-        place = next((index for index, element in enumerate(elements) if element.name == "vertex"), None)
-        if place is None:
-            raise SnapjaxError(f"{path}: has no vertex element")
-        before, vertex = elements[:place], elements[place]
-        self._ascii, self._dtype, self.claimed = encoding == "ascii", vertex.dtype, vertex.count
-        if vertex.has_list or (not self._ascii and any(element.has_list and element.count for element in before)):
-            raise SnapjaxError(f"{path}: has a list property in or before its vertices. Save it as a plain point cloud")
-        self.require_position()
-        self._first_line = len(lines) + 1 + sum(element.count for element in before)
-        self._start += sum(element.count * (1 if self._ascii else element.dtype.itemsize) for element in before)
-        require_records(path, self._start, self.claimed, len(self.fields) if self._ascii else self._dtype.itemsize)
-        self.notes.append(f"PLY, {encoding.replace('_', ' ')}; properties: {', '.join(self.fields)}")
-        if any(element.count for element in elements if element is not vertex):
+        self._dtype = np.dtype(list(zip(unique_names(name for name, _ in properties), types, strict=True)))
+        self.fields = declared_fields(self._dtype, is_ascii)
+        self.notes.append(f"PLY, {self._encoding.replace('_', ' ')}; properties: {', '.join(self.fields)}")
+        if any(count for name, (count, _) in elements.items() if name != "vertex"):
             self.notes.append("only the vertices are read and written, not the faces")
-        for line in lines:
-            if line.startswith(_CRS_COMMENT):
-                self.crs = crs_from_wkt(line.removeprefix(_CRS_COMMENT))
-
-    @property
-    def fields(self) -> dict[str, np.dtype]:
-        if self._ascii:
-            return ascii_fields(self._dtype)
-        return {name: values.dtype for name, values in flatten(np.empty(0, self._dtype)).items()}
 
     def tables(self) -> Iterator[Table]:
-        if self._ascii:
-            return ascii_tables(self.path, self._first_line, self.claimed, self.fields)
-        return map(flatten, fixed_records(self.path, self._start, self.claimed, self._dtype))
+        if self._encoding == "ascii":
+            return ascii_tables(self, self._start, self._line, self.fields)
+        return map(flatten, binary_records(self, self._start, self._dtype))
+
+    def _parse(self, lines: list[str]) -> tuple[str, dict[str, tuple[int, _Properties]]]:
+        """The encoding, and each element's count and the names and types of its properties."""
+        encoding, elements, properties = "ascii", dict[str, tuple[int, _Properties]](), _Properties()
+        for number, line in enumerate(lines, 1):
+            match line.split():
+                case ["format", name, _] if name in _BYTE_ORDERS:
+                    encoding = name
+                case ["element", name, count] if count.isdecimal() and name not in elements:
+                    elements[name] = int(count), (properties := [])
+                case ["property", kind, *words] if elements and kind in [*_TYPES, "list"]:
+                    properties.append((" ".join(words), kind))
+                case ["comment", "crs", *words]:
+                    self.crs = crs_from_wkt(" ".join(words))
+                case ["format" | "element" | "property", *_]:
+                    raise SnapjaxError(f"{self.path} line {number}: '{line[:60]}' is not valid in a PLY header")
+        return encoding, elements
 
 
-def write_ply(file: BinaryIO, tables: Iterable[Table], count: int, types: dict[str, np.dtype], wkt: str | None) -> None:
-    names = {np.dtype(code): name for name, code in _TYPES.items()}
-    words = unique_names("_".join(name.encode("ascii", "replace").decode().split()) for name in types)
+def write_ply(scan: Scan, file: BinaryIO, results: Results) -> None:
+    """CloudCompare takes colour as one byte, and loads other fields only if they are named `scalar_...`."""
+    roles, ours = scan.source.roles, {name: values.dtype for name, values in results(0).items()}
+    types = {name: dtype for name, dtype in scan.source.fields.items() if dtype.kind != "O"} | ours
+    usual = {roles[role]: role for role in (*AXES, *COLOURS) if role in roles}
+    wide = [name for name, dtype in types.items() if dtype.itemsize == 8 and name not in usual]
+    ranges = measure_columns(scan.tables(), [*wide, *(roles[name] for name in COLOURS if name in roles)])
+    full, properties = full_colour(ranges, roles), []
+    for name, dtype in types.items():
+        if name in ranges and dtype.kind != "f" and not ranges[name].fits_float64:
+            raise SnapjaxError(f"{scan.path}: PLY cannot hold the 64-bit integers of '{name}'. Write .laz or .csv")
+        dtype, word = ranges[name].narrowest(dtype) if name in ranges else dtype, usual.get(name, name)
+        if word in COLOURS and full:
+            properties.append((word, "u1", name, 255 / full))
+            if ranges[name].whole_within(0, 255) and full == 255:
+                continue
+            word = f"scalar_original_{word}"
+        elif word not in (*AXES, "nx", "ny", "nz") and (name in ours or not isinstance(scan.source, PlySource)):
+            word = f"scalar_{word.removeprefix('scalar_')}"
+        properties.append((word, "f8" if dtype.itemsize == 8 else dtype.str[1:], name, 0))  # its only 64-bit type
+    words = unique_names("_".join(word.encode("ascii", "replace").decode().split()) for word, *_ in properties)
     lines = ["ply", "format binary_little_endian 1.0"]
-    if wkt:
-        lines.append(_CRS_COMMENT + " ".join(wkt.encode("ascii", "replace").decode().split()))
-    lines.append(f"element vertex {count}")
-    lines += [f"property {names[dtype]} {word}" for word, dtype in zip(words, types.values(), strict=True)]
-    file.write("\n".join([*lines, "end_header\n"]).encode())
-    for table in tables:
-        records = np.empty(len(next(iter(table.values()))), [(name, t.newbyteorder("<")) for name, t in types.items()])
-        for name in types:
-            records[name] = table[name]
-        file.write(records.view(np.uint8).data)
-
-
-def _parse_header(path: Path, lines: list[str]) -> tuple[str, list[_Element]]:
-    encoding, elements = "ascii", list[_Element]()
-    sized = {np.dtype(code).name: code for code in [*_TYPES.values(), "i8", "u8"]}
-    for number, line in enumerate(lines, 1):
-        match line.split():
-            case ["format", name, _] if name in _BYTE_ORDERS:
-                encoding = name
-            case ["element", name, count] if count.isdecimal():
-                elements.append(_Element(name, int(count)))
-            case ["property", "list", *_] if elements:
-                elements[-1].has_list = True
-            case ["property", kind, *words] if elements and kind in _TYPES | sized:
-                elements[-1].names.append(" ".join(words))
-                elements[-1].types.append(np.dtype(_BYTE_ORDERS[encoding] + (_TYPES | sized)[kind]))
-            case ["format" | "element" | "property", *_]:
-                raise SnapjaxError(f"{path} line {number}: '{line[:60]}' is not valid in a PLY header")
-    return encoding, elements
+    lines += [f"comment crs {' '.join(scan.crs.wkt.split())}"] if scan.crs.wkt else []
+    lines += [f"element vertex {scan.count}"]
+    lines += [f"property {_NAMES[code]} {word}" for word, (_, code, *_) in zip(words, properties, strict=True)]
+    file.write("\n".join([*lines, "end_header\n"]).encode("ascii", "replace"))
+    for table in scan.tables(results):
+        columns = [np.nan_to_num(table[n] * factor).round() if factor else table[n] for *_, n, factor in properties]
+        file.write(np.rec.fromarrays(columns, formats=[f"<{code}" for _, code, *_ in properties]).tobytes())

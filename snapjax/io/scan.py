@@ -1,20 +1,26 @@
-"""Opening a scan of any format, and finding the scans in a folder."""
+"""Opening a scan of any format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.cloud import Cloud, Source
-from snapjax.io.crs import Crs
-from snapjax.io.disk import reading
+from snapjax.io.cloud import Cloud, Results, Source
+from snapjax.io.disk import reading, require_content
 from snapjax.io.fields import Table
-from snapjax.io.frame import DEGREES, Frame, local_frame, parse_unit
+from snapjax.io.frame import DEGREES, TURNS, Frame, local_frame, parse_unit
 from snapjax.io.limits import MAX_POINTS
-from snapjax.io.position_checks import check_limits, refuse_unstated_degrees, rounding_problems
-from snapjax.io.sources import READABLE, is_tile, open_source
+from snapjax.io.position_checks import check_limits, refuse_implausible, rounding_problems
+
+TEXT = (".txt", ".csv", ".tsv", ".xyz", ".asc", ".pts", ".xyz_label_conf")
+READERS = {
+    ".las": "las.reader:LasSource", ".laz": "las.reader:LasSource", ".ply": "ply:PlySource", ".pcd": "pcd:PcdSource",
+    ".e57": "e57:E57Source", ".ptx": "ptx:PtxSource", ".npy": "npy:NpySource",
+} | dict.fromkeys(TEXT, "text.reader:TextSource")  # fmt: skip
+"""Each is imported when it is needed."""
 
 
 @dataclass(frozen=True)
@@ -25,26 +31,26 @@ class ReadOptions:
     z_units: str | None = None
     columns: str | None = None
     """A text file's columns in order, such as `x,y,z,-,class`; `-` leaves one out."""
+    up: str | None = None
+    """The axis that points up: `z`, `y`, `x`, `-z`, `-y` or `-x`."""
+    channels: tuple[str, ...] = ()
+    """Further numeric attributes to read, such as `nir`. Each becomes a channel under the name given here."""
 
 
 class Scan:
     """A point cloud on disk. Opening it reads the header; the points come a chunk at a time."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        self.source, self.path = source, source.path
-        self.frame, self._basis = self._choose_frame(options)
-        self.problems: list[str] = []
-        """What will harm the result, as found while reading the points."""
+        self.source, self.path, self.crs, self.channels = source, source.path, source.crs, tuple(source.channels)
+        self.frame, self._basis = _choose_frame(source, options)
+        self._up_is_assumed = options.up is None and not self.crs.name and self.frame.centre is None
+        self.problems: list[str] = []  # what will harm the result, as found while reading the points
 
     @property
     def count(self) -> int:
         """Rows in the file. For text, the first call reads it through."""
         with reading(self.path):
             return self.source.count
-
-    @property
-    def crs(self) -> Crs:
-        return self.source.crs
 
     @property
     def notes(self) -> list[str]:
@@ -57,72 +63,57 @@ class Scan:
             for cloud in self.source.clouds():
                 check_limits(self.path, cloud, first, self.frame)
                 if first == 0:
-                    start = cloud.xyz[cloud.usable] if not cloud.usable.all() else cloud.xyz
-                    self.problems = rounding_problems(start, self.frame)
-                    if self._basis.startswith("assumed"):
-                        refuse_unstated_degrees(self.path, start)
+                    rows = np.flatnonzero(cloud.usable)
+                    sample = cloud.xyz[np.random.default_rng(0).choice(rows, min(len(rows), 10_000), replace=False)]
+                    self.problems = rounding_problems(sample, self.frame)
+                    refuse_implausible(self.path, sample, self.frame, "assumed" in self._basis, self._up_is_assumed)
                 first += len(cloud)
                 yield cloud
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self, results: Results = lambda rows: {}) -> Iterator[Table]:
         with reading(self.path):
-            yield from self.source.tables()
+            yield from (table | results(len(table[self.source.roles["x"]])) for table in self.source.tables())
 
     def read(self) -> Cloud:
         nothing = {name: np.empty(0, dtype) for name, dtype in self.source.fields.items()}
         return Cloud.join(list(self.chunks()) or [self.source.cloud_from(nothing)])
 
-    def _choose_frame(self, options: ReadOptions) -> tuple[Frame, str]:
-        crs = self.crs
-        if options.units is not None:
-            across, basis = parse_unit(options.units, "--units"), "as given"
-        elif crs.across is not None:
-            across, basis = crs.across, "from the CRS" if crs.name else "from the header"
-        else:
-            lack = "its CRS will not parse" if crs.unreadable else "its CRS has none" if crs.name else "it has no CRS"
-            across, basis = 1.0, f"assumed, since {lack}"
-        if options.z_units is not None:
-            up = parse_unit(options.z_units, "--z-units")
-            if up == DEGREES:
-                raise SnapjaxError("--z-units: heights cannot be in degrees")
-        else:
-            up = crs.up or (1.0 if across == DEGREES else across)
-        if across != DEGREES and not (crs.geocentric and options.units is None):
-            return Frame(across, up), basis
-        first = next(self.source.clouds(), None)
-        return local_frame(across, up, np.empty((0, 3)) if first is None else first.xyz[first.usable]), basis
+
+def open_source(path: Path, columns: str | None = None, channels: Sequence[str] = ()) -> Source:
+    require_content(path)
+    if path.suffix.lower() not in READERS:
+        raise SnapjaxError(f"{path}: snapjax does not read this kind of file. It reads {', '.join(READERS)}")
+    return resolve_name(f"snapjax.io.{READERS[path.suffix.lower()]}")(path, columns, channels)
 
 
 def open_scan(path: Path | str, options: ReadOptions | None = None) -> Scan:
     path, options = Path(path), options or ReadOptions()
     with reading(path):
-        source = open_source(path, options.columns)
+        source = open_source(path, options.columns, options.channels)
         if source.claimed > MAX_POINTS:
             raise SnapjaxError(f"{path}: has {source.claimed:,} points, and the limit for one file is {MAX_POINTS:,}")
         return Scan(source, options)
 
 
-def find_scans(paths: Iterable[Path | str]) -> list[Path]:
-    """The named files, and the scans directly inside the named folders, each once."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        with reading(path):
-            if not path.exists():
-                raise SnapjaxError(f"{path}: no such file or folder")
-            inside = _tiles(path) if path.is_dir() else [path]
-        for scan in inside:
-            found.setdefault(scan.resolve(), scan)
-    return list(found.values())
-
-
-def _tiles(folder: Path) -> list[Path]:
-    files = sorted(path for path in folder.iterdir() if path.suffix.lower() in READABLE and not path.is_dir())
-    files = [path for path in files if not path.name.startswith(".")]
-    only_text = all(path.suffix.lower() in (".txt", ".csv") for path in files)
-    tiles = [path for path in files if is_tile(path, only_text)]
-    if not tiles:
-        raise SnapjaxError(f"{folder}: holds no scan. snapjax reads {', '.join(READABLE)}")
-    return tiles
+def _choose_frame(source: Source, options: ReadOptions) -> tuple[Frame, str]:
+    crs, axis = source.crs, (options.up or "z").strip().lower().removeprefix("+")
+    if options.units is not None:
+        across, basis = parse_unit(options.units, "--units"), "as given"
+    elif crs.across is not None:
+        across, basis = crs.across, "from the CRS" if crs.name else "from the header"
+    else:
+        lack = "its CRS will not parse" if crs.unreadable else "its CRS has none" if crs.name else "it has no CRS"
+        across, basis = 1.0, f"assumed, since {lack}"
+    up = crs.up or across or 1.0 if options.z_units is None else parse_unit(options.z_units, "--z-units")
+    if up == DEGREES:
+        raise SnapjaxError("--z-units: heights cannot be in degrees")
+    is_flat = across != DEGREES and not (crs.geocentric and options.units is None)
+    if axis not in (choices := list(TURNS) if is_flat else ["z"]):
+        raise SnapjaxError(f"--up: '{options.up}' cannot be up in {source.path}. Choose from {', '.join(choices)}")
+    if is_flat:
+        return Frame(across, up, up_axis=axis), basis
+    first = next(source.clouds(), None)
+    return local_frame(across, up, np.empty((0, 3)) if first is None else first.xyz[first.usable]), basis
 
 
 def shared_frame(scans: Sequence[Scan]) -> Frame:
@@ -136,9 +127,7 @@ def shared_frame(scans: Sequence[Scan]) -> Frame:
                 "If they are really the same, pass --units and --z-units"
             )
         if scan.crs.conflicts_with(known.crs):
-            raise SnapjaxError(
-                f"{scan.path}: is in {scan.crs.name}, but {known.path} is in {known.crs.name}. "
-                "Reproject one, or classify them apart"
-            )
+            advice = "Reproject one, or classify them apart"
+            raise SnapjaxError(f"{scan.path}: is in {scan.crs.name}, but {known.path} is in {known.crs.name}. {advice}")
     # A local frame is centred on a tile's points, so an empty tile's is anywhere.
     return next((scan for scan in scans if scan.count), first).frame

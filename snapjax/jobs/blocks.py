@@ -54,11 +54,12 @@ class BlockJob:
 
     def __call__(self, index: int, progress: Progress = silent) -> _Done:
         results, done = self.model.predict_block(self.survey, self.blocks[index], self.rules, progress), _Done()
+        taught = self.model.fitted()[0].codes.tolist()
         for tile in self._stale_tiles(index):
             path, (classes, confidence) = self.outputs.paths[tile], results.of[tile]
             record = ledger.recorder(path, self.outputs.overwrite, self.recipes[tile])
             try:
-                write_classified(tile.scan, path, classes, confidence, progress, before_rename=record)
+                write_classified(tile.scan, path, classes, confidence, progress, before_rename=record, codes=taught)
                 done[tile.name] = Written(path, tally(classes), results.kept[tile])
             except SnapjaxError as error:
                 if isinstance(error.__cause__, OSError):  # a full disk would stop every other tile too

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from snapjax.errors import SnapjaxError
+from snapjax.io import Scan
+from snapjax.io.cloud import OVERLAP
+from snapjax.io.limits import MAX_LEGACY_CODE
 from snapjax.points import Prediction
 from snapjax.survey.chunks import SurveyChunk
 from snapjax.survey.matching import copies_of
@@ -64,10 +67,19 @@ class Results:
     def add(self, chunk: SurveyChunk, voted: Prediction, clicked_xyz: np.ndarray, clicked_codes: np.ndarray) -> None:
         """Take the votes on a chunk's own points, which this changes."""
         classes, confidence = voted
-        keep = self._rules.apply(voted, chunk.classes, self._taught)
+        keep = self._rules.apply(voted, self._old_classes(chunk), self._taught)
         rows, clicks = copies_of(chunk.points.xyz[chunk.own], clicked_xyz)
         keep[rows] = False
         classes[rows], confidence[rows] = clicked_codes[clicks], 1
         for tile, tile_rows, part in chunk.by_tile():
             self.of[tile].classes[tile_rows], self.of[tile].confidence[tile_rows] = classes[part], confidence[part]
             self.kept[tile] += tally(classes[part][keep[part]])
+
+    def _old_classes(self, chunk: SurveyChunk) -> np.ndarray:
+        """An old LAS that moves to 1.4 gains a flag for overlap, so those points are free to take a real class."""
+        old = chunk.classes.copy()
+        if max(self._taught) > MAX_LEGACY_CODE and OVERLAP not in self._rules.keep_classes:
+            for tile, _, part in chunk.by_tile():
+                if isinstance(tile.source, Scan) and tile.source.source.overlap_is_class:
+                    old[part] = np.where(old[part] == OVERLAP, UNCLASSIFIED, old[part])
+        return old

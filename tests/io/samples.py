@@ -53,7 +53,7 @@ def records_of(vlrs):
 
 
 def assert_only_class_and_confidence_differ(path, out, classes, confidence):
-    """As laspy, which shares no code with our LAS reader and writer, sees the two files."""
+    """As laspy's own reader sees the two files."""
     before, after = laspy.read(path), laspy.read(out)
     assert after.point_format.id == before.point_format.id
     for name in set(before.point_format.dimension_names) - {"classification", "confidence"}:

@@ -1,5 +1,3 @@
-import struct
-
 import laspy
 import numpy as np
 import pyproj
@@ -13,9 +11,19 @@ US_FOOT = 1200 / 3937
 
 
 def with_keys(keys):
-    entries = b"".join(struct.pack("<4H", key, 0, 1, value) for key, value in keys.items())
-    body = struct.pack("<4H", 1, 1, 0, len(keys)) + entries
-    return lambda las: las.vlrs.append(laspy.VLR("LASF_Projection", 34735, "", body))
+    """Floats and text go into the records beside the directory, as in GeoTIFF."""
+    entries, doubles, text = [(1, 1, 0, len(keys))], [], ""
+    for key, value in keys.items():
+        if isinstance(value, float):
+            entries.append((key, 34736, 1, len(doubles)))
+            doubles.append(value)
+        elif isinstance(value, str):
+            entries.append((key, 34737, len(value) + 1, len(text)))
+            text += f"{value}|"
+        else:
+            entries.append((key, 0, 1, value))
+    bodies = {34735: np.array(entries, "<u2").tobytes(), 34736: np.array(doubles).tobytes(), 34737: text.encode()}
+    return lambda las: las.vlrs.extend(laspy.VLR("LASF_Projection", n, "", body) for n, body in bodies.items() if body)
 
 
 def with_wkt(crs, version="WKT1_GDAL"):
@@ -125,8 +133,8 @@ def test_map_coordinates_under_a_crs_in_degrees_are_refused(tmp_path):
 
 def test_a_stray_point_is_read_but_one_past_the_limit_is_refused(tmp_path):
     assert len(read(text_file(tmp_path, "0 0 0\n1e6 0 0\n"))) == 2
-    with pytest.raises(SnapjaxError, match=r"point 2, at \(0, -3.4e\+38, 0\), is over 100,000 km out"):
-        read(text_file(tmp_path, "0 0 0\n0 -3.4e38 0\n"))
+    with pytest.raises(SnapjaxError, match=r"point 2, at \(0, -2000000000, 0\), is over 100,000 km out"):
+        read(text_file(tmp_path, "0 0 0\n0 -2e9 0\n"))
 
 
 def test_tiles_in_degrees_share_one_frame(tmp_path):
@@ -165,3 +173,55 @@ def test_map_coordinates_that_an_export_has_rounded_are_reported(tmp_path):
     xyz = np.random.default_rng(0).random((2000, 3)) * 50 + [500_000, 5_000_000, 0]
     assert "steps of 0.5 m" in problems(xyz.astype(np.float32))[0]
     assert problems(xyz.round(2)) == problems(xyz.round()) == []
+
+
+def written_crs(tmp_path, keys):
+    classify(make_las(tmp_path / "in.las", change=with_keys(keys)), tmp_path / "out.las", highest=64)
+    header = laspy.read(tmp_path / "out.las").header
+    assert header.global_encoding.wkt
+    return pyproj.CRS(header.vlrs.get("WktCoordinateSystemVlr")[0].string)
+
+
+@pytest.mark.parametrize(
+    ("code", "keys"),
+    [
+        (32622, {2057: 6378137.0, 2059: 298.257223563, 3075: 1, 3080: -51.0, 3081: 0.0, 3082: 5e5, 3092: 0.9996}),
+        (32622, {2048: 4326, 3074: 16022}),
+        (2994, {2050: 6152, 3075: 8, 3076: 9002, 3078: 43.0, 3079: 45.5, 3084: -120.5, 3085: 41.75, 3086: 1312335.958}),
+        (3448, {2056: 7030, 3075: 9, 3080: -77.0, 3081: 18.0, 3082: 75e4, 3083: 65e4, 3092: 1.0}),
+        (5070, {2048: 4269, 3075: 11, 3078: 29.5, 3079: 45.5, 3080: -96.0, 3081: 23.0}),
+        (3035, {2048: 4258, 3075: 10, 3088: 10.0, 3089: 52.0, 3082: 4321000.0, 3083: 3210000.0}),
+    ],
+)
+def test_a_user_defined_crs_survives_a_move_to_las_1_4(tmp_path, code, keys):
+    crs = written_crs(tmp_path, {1024: 1, 1026: "Site grid", 3072: 32767} | keys)
+    assert crs.name == "Site grid"
+    assert pyproj.Transformer.from_crs(crs, code, always_xy=True).transform(6e5, 9e5) == pytest.approx(
+        (6e5, 9e5), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("keys", [{4096: 5703}, {4096: 5103}, {4098: 5103}, {4097: "NAVD88 - Geoid03 (Feet)"}])
+def test_a_vertical_crs_survives_a_move_to_las_1_4(tmp_path, keys):
+    height = written_crs(tmp_path, {1024: 1, 3072: 26995, 4099: 9003} | keys).sub_crs_list[1]
+    assert height.equals(pyproj.CRS(6360))
+
+
+def test_a_crs_that_cannot_move_to_las_1_4_is_refused_there_and_copied_otherwise(tmp_path):
+    path = make_las(tmp_path / "in.las", change=with_keys({1024: 1, 2048: 4326, 3072: 32767, 3075: 25}))
+    with pytest.raises(SnapjaxError, match=r"user-defined CRS .* Use codes up to 31"):
+        classify(path, tmp_path / "out.las", highest=64)
+    assert_only_class_and_confidence_differ(path, tmp_path / "out.las", *classify(path, tmp_path / "out.las"))
+
+
+@pytest.mark.parametrize(("bit", "units", "code"), [(True, "feet", 2994), (False, "metres", 32632)])
+def test_the_wkt_bit_decides_between_keys_and_wkt(tmp_path, bit, units, code):
+    def change(las):
+        with_wkt("EPSG:2994")(las)
+        with_keys({1024: 1, 3072: 32632})(las)
+        las.header.global_encoding.wkt = bit
+
+    path, out = make_las(tmp_path / "in.las", version="1.4", change=change), tmp_path / "out.las"
+    classify(path, out, highest=64)
+    assert [open_scan(each).frame.describe() for each in (path, out)] == [units] * 2
+    assert laspy.read(out).header.parse_crs().to_epsg() == code

@@ -4,12 +4,13 @@ import contextlib
 import struct
 import sys
 
+import laspy
 import lzf
 import numpy as np
 import pytest
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import find_scans, open_scan, read_labels
+from snapjax.io import ReadOptions, find_scans, open_scan, read_labels
 from tests.io.samples import CORNER, make_las, read, text_file
 
 XYZ = CORNER + np.random.default_rng(0).random((40, 3)).round(3)
@@ -113,7 +114,7 @@ def test_each_e57_scan_is_moved_by_its_pose(tmp_path):
         cloud.xyz[:3], [[1, 0, 0.5], [2, 0, 0.5], np.add(CORNER, [0, 1, 0.5])], rtol=0, atol=1e-8
     )
     assert cloud.usable.tolist() == [True, True, True, False]
-    assert cloud.channels["intensity"].tolist() == [0.25, 0.5, 0, 0]
+    assert cloud.channels["intensity"].tolist() == [0, 1, 0, 0]  # the limits are 0.25 and 0.5
 
 
 def test_e57_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
@@ -186,3 +187,90 @@ def test_a_bad_tile_among_text_tiles_is_found_so_that_it_can_be_named(tmp_path):
         find_scans([tmp_path])
     tiles = [text_file(tmp_path, "1 2 3\n", "a.txt"), text_file(tmp_path, "", "b.txt")]
     assert find_scans([tmp_path]) == tiles
+
+
+def test_a_short_text_tile_with_the_columns_of_the_others_is_a_tile(tmp_path):
+    tiles = [text_file(tmp_path, "x y z classification\n" + "1 2 3 1\n" * n, f"{n}.txt") for n in (2000, 5)]
+    text_file(tmp_path, "x,y,z,class\n1,2,3,2\n", "clicks.csv")
+    assert find_scans([tmp_path]) == tiles
+    assert find_scans([make_las(tmp_path / "z.laz").parent])[:2] == tiles
+
+
+def test_the_copy_that_qgis_keeps_beside_a_tile_is_no_tile(tmp_path):
+    files = [text_file(tmp_path, "", name) for name in ("a.copc.laz", "a.laz", "b.LAS", "b.copc.laz", "c.copc.laz")]
+    assert find_scans([tmp_path]) == find_scans(files) == [files[1], files[2], files[4]]
+    assert find_scans(files[:1]) == files[:1]
+
+
+def test_e57_readings_are_scaled_by_their_limits_and_invalid_ones_are_zero(tmp_path):
+    libe57 = pytest.importorskip("pye57").libe57
+    columns = {f"cartesian{axis}": [1, 2, 3] for axis in "XYZ"} | {
+        "intensity": [-2048, 2047, 77], "isIntensityInvalid": [0, 0, 1], "isColorInvalid": [1, 0, 0],
+        "colorRed": [5, 1023, 341], "colorGreen": [5, 0, 0], "colorBlue": [5, 0, 0],
+    }  # fmt: skip
+    with sys.modules["pye57"].E57(str(tmp_path / "a.e57"), "w") as file:
+        image = file.image_file
+        scan, prototype, buffers = (
+            libe57.StructureNode(image),
+            libe57.StructureNode(image),
+            libe57.VectorSourceDestBuffer(),
+        )
+        limits = {"intensityLimits": libe57.StructureNode(image), "colorLimits": libe57.StructureNode(image)}
+        arrays = {name: np.array(values, float) for name, values in columns.items()}
+        for name, values in arrays.items():
+            prototype.set(name, libe57.IntegerNode(image, 0, -2048, 2047))
+            buffers.append(libe57.SourceDestBuffer(image, name, values, 3, True, True))
+            if name.startswith(("intensity", "color")):
+                kind, ends = ("intensity", (-2048, 2047)) if name == "intensity" else ("color", (0, 1023))
+                for end, value in zip(("Minimum", "Maximum"), ends, strict=True):
+                    limits[f"{kind}Limits"].set(name + end, libe57.IntegerNode(image, value))
+        points = libe57.CompressedVectorNode(image, prototype, libe57.VectorNode(image, True))
+        for name, node in (limits | {"points": points}).items():
+            scan.set(name, node)
+        file.data3d.append(scan)
+        writer = points.writer(buffers)
+        writer.write(3)
+        writer.close()
+    channels = read(tmp_path / "a.e57").channels
+    assert (channels["intensity"].tolist(), channels["red"].tolist()) == ([0, 1, 0], [0, 65535, 21845])
+
+
+def ptx(path, turn="0 1 0 0\n-1 0 0 0\n0 0 1 0\n100 200 10 1\n"):
+    head = "1\n2\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n"
+    first = head + "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n" + "1 2 3 0.25 10 20 30\n0 0 0 0.5\n"
+    return text_file(
+        path.parent, (first + head + turn + "2 0 1 1 40 50 60\n0 0 0 0.5 0 0 0\n").replace("\n", "\r\n"), path.name
+    )
+
+
+def test_each_ptx_scan_is_moved_by_its_matrix_and_a_missed_return_has_no_position(tmp_path):
+    cloud = read(ptx(tmp_path / "two.PTX"))
+    assert cloud.usable.tolist() == [True, False, True, False]
+    assert cloud.xyz[::2].tolist() == [[1, 2, 3], [100, 202, 11]]
+    assert (cloud.channels["intensity"][::2].tolist(), cloud.channels["blue"].tolist()) == ([0.25, 1], [30, 0, 60, 0])
+
+
+def test_a_damaged_ptx_gets_a_message(tmp_path):
+    with pytest.raises(SnapjaxError, match="line 13: is not the header of a PTX scan"):
+        read(ptx(tmp_path / "a.ptx", turn="1 0 0\n"))
+    path = ptx(tmp_path / "a.ptx")
+    path.write_bytes(path.read_bytes()[:-17])
+    with pytest.raises(SnapjaxError, match="promises 4 points"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["a.laz", "a.csv"])
+def test_any_numeric_attribute_can_be_a_channel(tmp_path, name):
+    def change(las):
+        las.add_extra_dim(laspy.ExtraBytesParams("Pulse width", "u2", scales=[0.5], offsets=[1]))
+        las["Pulse width"], las.nir, las.withheld[:], las.classification[:] = [1.5, 4], [7, 9], 0, 1
+
+    path = text_file(tmp_path, "x,y,z,Infrared,pulse_width,note\n1,2,3,7,1.5,a\n4,5,6,9,4,b\n", name)
+    scan = open_scan(
+        make_las(path, 8, 2, change=change) if name == "a.laz" else path, ReadOptions(channels=("nir", "pulse width"))
+    )
+    channels = scan.read().points(scan.frame).channels
+    assert (channels["nir"].tolist(), channels["pulse width"].tolist()) == ([7, 9], [1.5, 4])
+    assert scan.channels == tuple(channels)
+    with pytest.raises(SnapjaxError, match=rf"{name}: has no numeric attribute 'note'. It has x, y, z"):
+        open_scan(path, ReadOptions(channels=("note",)))

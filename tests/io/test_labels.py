@@ -188,3 +188,26 @@ def test_too_many_labelled_points_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("snapjax.io.labels.MAX_LABELLED_POINTS", 10)
     with pytest.raises(SnapjaxError, match="more labelled points than the limit of 10"):
         read_labels([make_las(tmp_path / "all.las")])
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"Trees": 5, "ROOF": 6, "wires": 14, "Pylon": 15, "terrain": 2, "bushes": 4, "grass": 3, "car": 64},
+        {"Power-Lines": 14, "buildings": 6, "road": 11, "Bridges": 17},
+        {"tree": 65, "high vegetation": 5, "roof": 6, "facade": 64},
+        {"vegetation": 65, "trees": 64, "tree": 5},
+        {"noise": 7, "high noise": 18},
+        {"noise": 18, "Low noise": 7},
+        {"noise": 64, "low noise": 7, "high noise": 18},
+    ],
+)
+def test_everyday_names_get_the_asprs_code_that_fits_and_never_share_one(tmp_path, expected):
+    for names in (list(expected), list(expected)[::-1]):
+        labels = read_labels([clicks(tmp_path, *names)], taken=[2, 5, 6])
+        assert dict(zip(names, labels.sets[0].codes.tolist(), strict=True)) == expected
+
+
+def test_an_everyday_name_yields_to_a_table_and_to_a_code_in_the_labels(tmp_path):
+    table = ClassTable({66: "tree", 6: "wall"})
+    assert read_labels([clicks(tmp_path, "Tree", "roof", "wire", 14)], table).sets[0].codes.tolist() == [66, 64, 65, 14]

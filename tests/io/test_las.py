@@ -9,7 +9,7 @@ from laspy.vlrs.known import WktCoordinateSystemVlr
 from laspy.vlrs.vlrlist import VLRList
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import check_output, open_scan
+from snapjax.io import check_output, open_scan, write_classified
 from tests.io.samples import assert_only_class_and_confidence_differ, classify, make_las, read
 
 
@@ -35,8 +35,7 @@ def test_every_point_format_is_read_and_copied(tmp_path, point_format, suffix):
 
 @pytest.mark.parametrize("suffix", [".las", ".laz"])
 def test_chunks_join_up(tmp_path, monkeypatch, suffix):
-    for module in ("cloud", "las"):
-        monkeypatch.setattr(f"snapjax.io.{module}.CHUNK", 64)
+    monkeypatch.setattr("snapjax.io.cloud.CHUNK", 64)
     path, out = make_las(tmp_path / f"in{suffix}", 7), tmp_path / f"out{suffix}"
     scan = pickle.loads(pickle.dumps(open_scan(path)))
     assert [len(chunk) for chunk in scan.chunks()] == [64, 64, 64, 8]
@@ -159,14 +158,15 @@ def test_our_own_output_can_be_classified_again(tmp_path):
     assert list(laspy.read(second).point_format.extra_dimension_names) == ["confidence"]
 
 
-def test_a_sensors_own_confidence_is_kept(tmp_path):
+@pytest.mark.parametrize(("name", "kind"), [("confidence", "u1"), ("Confidence", "f4"), ("confidence", "f4")])
+def test_another_programs_confidence_is_kept(tmp_path, name, kind):
     def change(las):
-        las.add_extra_dim(laspy.ExtraBytesParams("confidence", "u1"))
-        las["confidence"] = np.arange(200)
+        las.add_extra_dim(laspy.ExtraBytesParams(name, kind))
+        las[name] = np.arange(200) % 2
 
     out = tmp_path / "out.las"
     _, confidence = classify(make_las(tmp_path / "in.las", change=change), out)
-    np.testing.assert_array_equal(laspy.read(out)["confidence"], np.arange(200))
+    np.testing.assert_array_equal(laspy.read(out)[name], np.arange(200) % 2)
     np.testing.assert_array_equal(read(out).confidence, confidence)
 
 
@@ -214,9 +214,67 @@ def test_a_laz_that_claims_a_few_more_is_refused(tmp_path, point_format):
         read(path)
 
 
-@pytest.mark.parametrize(("name", "point_format"), [("in.las", 3), ("in.laz", 3), ("in.laz", 6)])
-def test_points_that_the_header_does_not_count_are_not_lost_silently(tmp_path, name, point_format):
-    path = make_las(tmp_path / name, point_format)
-    patch(path, *((107, "<I") if point_format == 3 else (247, "<Q")), 0)
-    with pytest.raises(SnapjaxError, match="the header counts 0 points"):
+@pytest.mark.parametrize("claimed", [0, 120, 199])
+@pytest.mark.parametrize("suffix", [".las", ".laz"])
+@pytest.mark.parametrize("point_format", [3, 6])
+def test_points_that_the_header_does_not_count_are_not_lost_silently(tmp_path, point_format, suffix, claimed):
+    def change(las):
+        las.evlrs = VLRList([laspy.VLR("survey", 1, "", b"abc")] * (point_format == 6))
+
+    path = make_las(tmp_path / f"in{suffix}", point_format, change=change)
+    patch(path, *((107, "<I") if point_format == 3 else (247, "<Q")), claimed)
+    with pytest.raises(SnapjaxError, match=f"the header counts {claimed} points"):
         open_scan(path)
+
+
+@pytest.mark.parametrize(
+    ("point_format", "position", "value"),
+    [(1, 25, 3), (1, 100, 2), (6, 243, 2)],
+    ids=["LAS 1.3 with a short header", "a VLR too many", "an EVLR too many"],
+)
+def test_a_sloppy_header_is_read_and_written_sound(tmp_path, point_format, position, value):
+    def change(las):
+        las.vlrs.append(laspy.VLR("survey", 1, "", b"abc"))
+        las.evlrs = VLRList([laspy.VLR("survey", 2, "", b"def")])
+
+    path, out = make_las(tmp_path / "in.las", point_format, change=change), tmp_path / "out.laz"
+    before = laspy.read(path)
+    patch(path, position, "B", value)
+    classify(path, out)
+    after = laspy.read(out)
+    np.testing.assert_array_equal(after.xyz, before.xyz)
+    assert [vlr.record_id for vlr in [*after.vlrs, *(after.evlrs or [])]] == [1, 4, 2][: 2 + (point_format == 6)]
+
+
+def test_several_extra_bytes_records_become_one(tmp_path):
+    def change(las):
+        las.add_extra_dims([laspy.ExtraBytesParams(name, "u4") for name in "abcd"])
+        las["d"] = np.arange(200)
+
+    path, out = make_las(tmp_path / "in.las", 6, change=change), tmp_path / "out.las"
+    data = path.read_bytes()
+    head = data[375:395] + struct.pack("<H", 384) + data[397:429]
+    path.write_bytes(data[:375] + head + data[429:813] + head + data[813:])
+    patch(path, 96, "<II", 1197 + 54, 2)
+    classify(path, out)
+    after = laspy.read(out)
+    assert (len(after.vlrs), list(after.point_format.extra_dimension_names)) == (1, [*"abcd", "confidence"])
+    np.testing.assert_array_equal(after["d"], np.arange(200))
+
+
+def test_class_12_becomes_the_overlap_flag_in_las_1_4(tmp_path):
+    def change(las):
+        las.classification = [12, 2, 12]
+
+    scan = open_scan(make_las(tmp_path / "in.las", 1, 3, change=change))
+    write_classified(scan, tmp_path / "out.las", np.array([2, 2, 5]), np.ones(3), codes=[2, 5, 64])
+    after = laspy.read(tmp_path / "out.las")
+    assert (list(after.overlap), list(after.classification)) == ([1, 0, 1], [2, 2, 5])
+
+
+@pytest.mark.parametrize("point_format", [4, 5])
+def test_wave_packets_are_compressed_in_the_only_version_that_laszip_knows(tmp_path, point_format):
+    classify(make_las(tmp_path / "in.las", point_format), tmp_path / "out.laz")
+    with laspy.open(tmp_path / "out.laz") as file:
+        items = struct.iter_unpack("<3H", file.header.vlrs.get("LasZipVlr")[0].record_data[34:])
+    assert [version for kind, _, version in items if kind == 9] == [1]

@@ -1,4 +1,5 @@
 import shutil
+from datetime import date
 from pathlib import Path
 
 import laspy
@@ -13,7 +14,7 @@ from tests.io.samples import CORNER, classify, make_las, read, text_file
 
 def table(path):
     (found,) = open_scan(path).tables()
-    return found
+    return {name.removeprefix("scalar_"): values for name, values in found.items()}
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".txt", ".CSV", ".xyz", ".asc", ".tsv"])
@@ -25,6 +26,7 @@ def test_las_keeps_every_attribute_in_another_format(tmp_path, suffix):
     path, out = make_las(tmp_path / "in.las", 8, change=change), tmp_path / f"out{suffix}"
     classes, confidence = classify(path, out, highest=1200)
     las, written = laspy.read(path), {name.replace(" ", "_"): values for name, values in table(out).items()}
+    written |= {name.removeprefix("original_"): values for name, values in written.items() if "original_" in name}
     for name in set(las.point_format.dimension_names) - {"X", "Y", "Z", "classification", "scan_angle"}:
         np.testing.assert_array_equal(written[name.replace(" ", "_")], las[name], name)
     np.testing.assert_allclose(written["scan_angle"], las.scan_angle * 0.006)
@@ -53,9 +55,9 @@ def test_text_becomes_las_with_nothing_lost(tmp_path):
     expected = [[770600.93125, 6277548.85, -3.5], [770900.5, 6277000.00001, 23.01]]
     np.testing.assert_allclose(las.xyz[::2], expected, rtol=0, atol=1e-9)
     np.testing.assert_allclose([las.header.mins, las.header.maxs], np.sort(expected, axis=0), rtol=0, atol=1e-9)
-    assert (las.point_format.id, list(las.withheld), list(las.blue)) == (7, [0, 1, 0], [3, 0, 253])
+    assert (las.point_format.id, list(las.withheld), list(las.blue)) == (7, [0, 1, 0], [3 * 257, 0, 253 * 257])
     assert (list(las.gps_time), list(las.header.number_of_points_by_return[:2])) == ([1234.56789, 0, 1235.5], [1, 2])
-    assert list(las["Intensity"]) == [-1072, 5, 2047]  # LAS's own field has no negative values
+    assert (list(las.intensity), list(las["original_Intensity"])) == ([976, 2053, 4095], [-1072, 5, 2047])
     assert las["stamp"][0] == 1700000000123456789
     np.testing.assert_array_equal(las["roughness"], [0.125, np.nan, 7])
     np.testing.assert_array_equal([las.classification, las["confidence"]], [classes, confidence])
@@ -78,7 +80,7 @@ def test_a_nearly_whole_number_is_not_cut_down(tmp_path, suffix):
 def test_a_time_in_nanoseconds_keeps_its_digits_or_is_refused(tmp_path):
     path = text_file(tmp_path, "x y z GpsTime\n1 2 3 1700000000123456789\n")
     classify(path, tmp_path / "out.las")
-    assert laspy.read(tmp_path / "out.las")["GpsTime"].tolist() == [1700000000123456789]
+    assert laspy.read(tmp_path / "out.las")["original_GpsTime"].tolist() == [1700000000123456789]
     with pytest.raises(SnapjaxError, match="PLY cannot hold the 64-bit integers of 'GpsTime'"):
         classify(path, tmp_path / "out.ply")
 
@@ -111,13 +113,17 @@ def test_text_keeps_its_own_class_column_and_its_words_as_text(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".ply", ".laz"])
-def test_a_sensors_confidence_in_text_is_kept_and_ours_is_replaced(tmp_path, suffix):
-    out = tmp_path / f"out{suffix}"
-    _, confidence = classify(text_file(tmp_path, "x y z confidence\n1 2 3 200\n4 5 6 1\n"), out)
-    assert table(out)["confidence"].tolist() == [200, 1]
-    np.testing.assert_array_equal(read(out).confidence, confidence)
-    classify(text_file(tmp_path, "x y z confidence\n1 2 3 1\n4 5 6 1\n"), out)
-    assert (table(out)["confidence"].tolist(), "class_confidence" in table(out)) == ([0, 1], False)
+@pytest.mark.parametrize(
+    ("columns", "theirs"),
+    [("confidence", 200), ("confidence", 0.5), ("class Confidence", 0.5), ("class confidence", 2.5)],
+)
+def test_another_programs_confidence_is_kept_and_ours_is_replaced(tmp_path, columns, theirs, suffix):
+    path = text_file(tmp_path, f"x y z {columns}\n" + f"1 2 3 {'2 ' * ('class' in columns)}{theirs}\n" * 2)
+    for out in (tmp_path / f"first{suffix}", tmp_path / f"second{suffix}"):
+        _, confidence = classify(path, path := out)
+        found = {name.lower(): values.tolist() for name, values in table(out).items() if "onfidence" in name}
+        assert found == {"confidence": [theirs] * 2, "class_confidence": [0, 1]}
+        np.testing.assert_array_equal(read(out).confidence, confidence)
 
 
 def test_a_labels_file_has_one_row_for_each_point(tmp_path):
@@ -133,8 +139,8 @@ def test_a_scan_of_no_points_is_written(tmp_path, suffix):
 
 
 def test_tiles_keep_their_names_where_we_write_their_format():
-    names = [output_name(Path(name)) for name in ("a.LAZ", "b.ply", "c.e57", "d.1.pts")]
-    assert names == ["a.LAZ", "b.ply", "c.laz", "d.1.laz"]
+    names = [output_name(Path(name)) for name in ("a.LAZ", "b.ply", "c.e57", "d.1.pts", "e.copc.laz")]
+    assert names == ["a.LAZ", "b.ply", "c.laz", "d.1.laz", "e.laz"]
 
 
 def test_an_output_that_cannot_be_written_is_found_out_first(tmp_path, monkeypatch):
@@ -142,7 +148,8 @@ def test_an_output_that_cannot_be_written_is_found_out_first(tmp_path, monkeypat
     (tmp_path / "link.las").hardlink_to(scan.path)
     for name, message in {
         "in.las": "never writes over", "link.las": "never writes over", "clicks.csv": "never writes over",
-        "out.e57": "does not write this kind", ".": "is a folder", "in.las/out.las": "cannot be written",
+        "out.e57": "does not write this kind", "out.copc.laz": "does not write this kind",
+        ".": "is a folder", "in.las/out.las": "cannot be written",
     }.items():  # fmt: skip
         with pytest.raises(SnapjaxError, match=message):
             check_output(tmp_path / name, scan, inputs=[clicks], overwrite=True)
@@ -199,3 +206,56 @@ def test_heights_are_written_in_the_scans_own_unit_and_replace_earlier_ones(tmp_
         write_classified(scan, path, np.array([2, 5]), np.ones(2), heights=np.array([np.nan, metres], "f4"))
         (heights,) = (values for name, values in table(path).items() if "HeightAboveGround" in name)
         np.testing.assert_allclose(heights, [np.nan, metres / 0.3048], rtol=1e-6)
+
+
+@pytest.mark.parametrize("full", [1, 255, 65535])
+def test_colour_has_16_bits_in_las_and_8_in_ply(tmp_path, full):
+    path = text_file(tmp_path, f"x y z r g b\n1 2 3 {full} {full / 5} 0\n")
+    for suffix, white in {".laz": 65535, ".ply": 255}.items():
+        classify(path, tmp_path / f"out{suffix}")
+        written = table(tmp_path / f"out{suffix}")
+        assert [written[name][0] for name in ("red", "green", "blue")] == [white, white / 5, 0]
+    assert written["red"].dtype == np.uint8
+
+
+def test_ply_fields_are_named_so_that_cloudcompare_loads_them(tmp_path):
+    classify(text_file(tmp_path, "Easting Northing Height nx Intensity\n1 2 3 0.5 9\n"), tmp_path / "out.ply")
+    names = ["x", "y", "z", "nx", "scalar_Intensity", "scalar_classification", "scalar_confidence"]
+    assert list(open_scan(tmp_path / "out.ply").source.fields) == names
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "expected"),
+    [
+        ("scan.pts", "2\n1.5 2 3 0\n1.5 2 3 2047\n", [2048, 4095]),
+        ("semantic3d.txt", "1.5 2 3 -2048 1 2 3\n1.5 2 3 0 1 2 3\n", [0, 2048]),
+        ("share.txt", "x y z intensity\n1 2 3 0.2\n1 2 3 1\n", [13107, 65535]),
+        ("whole.txt", "x y z intensity\n1 2 3 0\n1 2 3 300\n", [0, 300]),
+    ],
+)
+def test_intensity_reaches_the_field_of_a_new_las_which_has_a_date(tmp_path, name, rows, expected):
+    start = date.today()
+    classify(text_file(tmp_path, rows, name), tmp_path / "out.las")
+    las = laspy.read(tmp_path / "out.las")
+    assert list(las.intensity) == expected
+    assert start <= las.header.creation_date <= date.today()
+
+
+def test_no_data_heights_cost_the_other_points_no_decimals(tmp_path):
+    rows = "1.125 2 3.125\n2 2 -9999\n3 2 3.4e38\n4 2 -2147483648\n3.4e38 3.4e38 3.4e38\n"
+    assert read(text_file(tmp_path, rows)).usable.tolist() == [True] * 4 + [False]
+    classify(text_file(tmp_path, rows), tmp_path / "out.las")
+    las = laspy.read(tmp_path / "out.las")
+    np.testing.assert_allclose(las.xyz[:3], [[1.125, 2, 3.125], [2, 2, -9999], [3, 2, -9999]], rtol=0, atol=1e-9)
+    assert list(las.withheld) == [0, 0, 1, 1, 1]
+
+
+def test_the_index_that_qgis_made_of_an_earlier_output_is_set_aside(tmp_path):
+    path, out = make_las(tmp_path / "in.las"), tmp_path / "out.laz"
+    for text in ("first", "second"):
+        index = text_file(tmp_path, text, "out.copc.laz")
+        classify(path, out)
+        assert not index.exists()
+    assert [old.read_text() for old in sorted(tmp_path.glob("*.old?"))] == ["first", "second"]
+    with pytest.raises(SnapjaxError, match="QGIS would take"):
+        classify(make_las(index), out)

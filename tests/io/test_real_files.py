@@ -21,7 +21,7 @@ def files(data, pattern):
 def test_every_las_file_is_read_and_copied(data, tmp_path, suffix):
     for path in files(data, "las/*"):
         np.testing.assert_array_equal(read(path).xyz, laspy.read(path).xyz, path.name)
-        out = tmp_path / f"{path.stem}{suffix}"
+        out = tmp_path / f"out{suffix}"
         assert_only_class_and_confidence_differ(path, out, *classify(path, out))
 
 

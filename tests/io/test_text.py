@@ -95,7 +95,7 @@ def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
 
 
 def test_blocks_join_up_and_keep_line_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr("snapjax.io.text_rows.BLOCK", 1000)
+    monkeypatch.setattr("snapjax.io.text.rows.BLOCK", 1000)
     xyz = np.random.default_rng(0).normal(size=(1500, 3))
     text = "x y z\n\n" + "".join("{} {} {}\n".format(*point) for point in xyz.tolist())
     scan = open_scan(text_file(tmp_path, text))

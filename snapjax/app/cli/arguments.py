@@ -153,6 +153,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading")
     group.add_argument("--units", help="Of x and y, where there is no CRS: m, cm, mm, ft, us-ft or degrees.")
     group.add_argument("--z-units", metavar="UNITS", help="Of z, if they differ.")
+    group.add_argument("--up", metavar="AXIS", help="The axis that points up, if not z: y for meshes and phones.")
     group.add_argument("--columns", help="A text scan's columns, such as x,y,z,-,intensity.")
 
 

@@ -77,7 +77,7 @@ def classify(given: Namespace, progress: Progress) -> None:
             from snapjax.app.reporting import report_on
 
             # Outputs name their own columns.
-            classified = Survey(outputs, ReadOptions(given.units, given.z_units))
+            classified = Survey(outputs, ReadOptions(given.units, given.z_units, up=given.up))
             _write_report(given, partial(report_on, classified, model=outcome.model, scans=survey.paths))
         survey.failures |= outcome.failures
 
@@ -135,7 +135,7 @@ def _rules(given: Namespace) -> Rules:
 
 
 def _options(given: Namespace) -> ReadOptions:
-    return ReadOptions(given.units, given.z_units, given.columns)
+    return ReadOptions(given.units, given.z_units, given.columns, given.up)
 
 
 @contextmanager

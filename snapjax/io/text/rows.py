@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,10 @@ import pyarrow.compute as pc
 from jaxtyping import Bool, Int, Real
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.dialect import BLANK, COMMENT_MARKS, NO_VALUE, SPREADSHEET_ERROR, Dialect, is_number
 from snapjax.io.limits import MAX_LINE
+from snapjax.io.text.dialect import BLANK, COMMENT_MARKS, NO_VALUE, SPREADSHEET_ERROR, Dialect, is_number
 
-BLOCK = 1 << 23
-"""Characters read at a time."""
-
+BLOCK = 1 << 23  # characters read at a time
 _PADDING = " \t\u00a0"
 
 
@@ -48,11 +47,9 @@ class Rows:
     def numbers(self, index: int, name: str, dtype: np.dtype | None = None) -> Real[np.ndarray, " rows"]:
         """A column as float64 or `dtype`. A blank cell is NaN."""
         cells, target = self.text(index), pa.from_numpy_dtype(dtype or np.dtype(float))
-        try:
-            if self.dialect.decimal == "." and not self.dialect.group:
+        if self.dialect.decimal == "." and not self.dialect.group:
+            with suppress(pa.ArrowInvalid):
                 return cells.cast(target).to_numpy()
-        except pa.ArrowInvalid:
-            pass
         tidy = self._tidy(cells)
         pattern = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$" if target == pa.float64() else r"^-?\d{1,19}$"
         bad = pc.index(pc.match_substring_regex(tidy, pattern), False).as_py()
@@ -69,6 +66,10 @@ class Rows:
     def fault(self, row: int, cause: str) -> SnapjaxError:
         return SnapjaxError(f"{self.path} line {self.lines[row]}: {cause}")
 
+    def refuse(self, wrong: Bool[np.ndarray, " rows"], cause: str) -> None:
+        if wrong.any():
+            raise self.fault(int(wrong.argmax()), cause)
+
     def _tidy(self, cells: pa.StringArray) -> pa.StringArray:
         """The cells with a decimal point and no thousands marks. One that breaks the file's style stays unreadable."""
         decimal, group = self.dialect.decimal, self.dialect.group
@@ -84,14 +85,16 @@ class Rows:
 
 
 def read_rows(
-    path: Path, dialect: Dialect, first_line: int = 1, header: str | None = None, most_cells: int | None = None
-) -> Iterator[Rows]:
-    """The rows from `first_line` on, less blank lines, comments and repeats of `header`.
+    path: Path, dialect: Dialect, first_line: int = 1, header: str | None = None, most_cells: int | None = None,
+    start: int = 0,
+) -> Iterator[Rows]:  # fmt: skip
+    """The rows from `first_line` on, which may be known to lie at byte `start`, less blank lines, comments and headers.
 
     Between spaces, cell number `most_cells` takes the rest of the line, so that a class can have a name of two words.
     """
     with path.open(encoding="utf-8-sig") as file:
-        for _ in range(first_line - 1):
+        file.seek(start)
+        for _ in range(0 if start else first_line - 1):
             file.readline()
         while block := file.read(BLOCK):
             block += file.readline(MAX_LINE)

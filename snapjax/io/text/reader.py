@@ -3,68 +3,43 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.cloud import Source, cut_short, require_records, whole_codes
+from snapjax.io.cloud import Source, whole_codes
 from snapjax.io.crs import Crs
-from snapjax.io.dialect import NO_VALUE, is_number
 from snapjax.io.fields import AXES, BRACKETS, Table, plain
 from snapjax.io.frame import DEGREES, find_unit
-from snapjax.io.text_layout import sniff
-from snapjax.io.text_rows import Rows, read_rows
+from snapjax.io.text.dialect import NO_VALUE, is_number
+from snapjax.io.text.layout import sniff
+from snapjax.io.text.rows import Rows, read_rows
 
 
 class TextSource(Source):
-    def __init__(self, path: Path, columns: str | None = None) -> None:
-        super().__init__(path)
-        self.layout = layout = sniff(path, columns)
-        self.claimed = layout.claimed or 0
-        require_records(path, 0, self.claimed, len("0 0 0"))
+    def open(self) -> None:
+        self.layout = layout = sniff(self.path, self.columns)
+        self.claimed, axes = layout.claimed or 0, [layout.roles[axis] for axis in AXES]
+        self.require_room(0, len("0 0 0"))
         self.notes.append(layout.describe())
-        across, up = (_unit_in_name(layout.roles[axis]) for axis in "xz")
-        self.crs = Crs(across=across, up=up or None)
-        self._counted: int | None = None
-
-    @property
-    def count(self) -> int:
-        if self._counted is None:
-            self._counted = sum(len(rows) for rows in self.rows())
-        return self._counted
+        self.crs = Crs(across=_unit_in_name(axes[0]), up=_unit_in_name(axes[2]) or None)
+        names = (name for name in layout.names if name not in layout.ignored)
+        self.fields = {name: np.dtype(float) if name in axes else _column_type(layout.column(name)) for name in names}
 
     @cached_property
-    def fields(self) -> dict[str, np.dtype]:
-        axes = [self.layout.roles[axis] for axis in AXES]
-        return {
-            name: np.dtype(float) if name in axes else _column_type(self.layout.column(name))
-            for name in self.layout.names
-            if name not in self.layout.ignored
-        }
-
-    @cached_property
-    def roles(self) -> dict[str, str]:
-        roles = super().roles
-        cells = self.layout.column(roles["confidence"]) if "confidence" in roles else []
-        # Text declares no types, so a sensor's confidence shows by its whole numbers. Ours may be 0 or 1 as well.
-        if all(map(str.isdecimal, cells)) and set(cells) - {"0", "1"}:
-            del roles["confidence"]
-        return roles
+    def count(self) -> int:  # type: ignore[override]
+        return sum(map(len, self.rows()))
 
     def tables(self) -> Iterator[Table]:
         for rows in self.rows():
             table = {}
             for name, dtype in self.fields.items():
                 index = self.layout.names.index(name)
-                if dtype.kind == "O":
-                    table[name] = rows.text(index).to_numpy(zero_copy_only=False)
-                else:
-                    table[name] = rows.numbers(index, name, dtype)
-            if "class" in self.roles:
-                whole_codes(table[self.roles["class"]], lambda row: f"{self.path} line {rows.lines[row]}")  # noqa: B023
+                table[name] = np.asarray(rows.text(index)) if dtype.kind == "O" else rows.numbers(index, name, dtype)
+                if name == self.layout.roles.get("class") and dtype.kind != "O":
+                    whole_codes(table[name], lambda row: f"{self.path} line {rows.lines[row]}")  # noqa: B023
             yield table
 
     def rows(self, may_end_early: bool = False) -> Iterator[Rows]:
@@ -80,10 +55,12 @@ class TextSource(Source):
             if len(rows):
                 yield rows
         if layout.claimed is not None and total < claimed:
-            raise cut_short(self.path, claimed, f"{total:,}")
+            raise SnapjaxError(
+                f"{self.path}: is truncated: it promises {claimed:,} points, but the file holds {total:,}"
+            )
         if layout.claimed is not None and total > claimed:
             raise SnapjaxError(f"{self.path}: its count line says {claimed:,} points, but it holds {total:,}")
-        self._counted = total
+        vars(self)["count"] = total
 
     def positions(self, rows: Rows) -> Float64[np.ndarray, "rows 3"]:
         return np.column_stack([rows.numbers(self.layout.index_of(axis), axis) for axis in AXES])

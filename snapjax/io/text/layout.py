@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.dialect import BLANK, DELIMITERS, Dialect, is_comment, is_number, number_style
 from snapjax.io.fields import AXES, BRACKETS, find_roles, parse_columns, plain, unique_names
 from snapjax.io.limits import MAX_LINE
-from snapjax.io.usual_columns import usual_columns
+from snapjax.io.text.dialect import BLANK, DELIMITERS, Dialect, is_comment, is_number, number_style
 
 SAMPLE = 1000
 """Rows looked at. A file with no more than these is short enough to be a list of clicks."""
@@ -89,7 +88,7 @@ def sniff(path: Path, columns: str | None = None) -> Layout:
         _check_header(path, named[-1], names, width, dialect)
     else:
         _refuse_unknown_header(path, {number: cells[number] for number in lines if number < start}, width, dialect)
-        names = usual_columns(path, sample, width, dialect)
+        names = _usual_columns(path, sample, width, dialect)
     unique = unique_names("" if name == "-" else name for name in names)
     ignored = frozenset(new for old, new in zip(names, unique, strict=True) if old == "-")
     return Layout(dialect, unique, start, header, claimed, sample, short, ignored)
@@ -183,3 +182,32 @@ def _refuse_unknown_header(path: Path, above: dict[int, list[str]], width: int, 
                 f"{path} line {number}: the header ({', '.join(names)}) has no column named {missing}. "
                 "Rename the columns or, for a scan, pass --columns"
             )
+
+
+def _usual_columns(path: Path, sample: list[list[str]], width: int, dialect: Dialect) -> list[str]:
+    """A name for each column, blank where it is unknown. Only a format that defines a class column has one."""
+    suffix = path.suffix.lower()
+    if suffix == ".xyz_label_conf" and width == 5:
+        return [*AXES, "label", "confidence"]
+    columns = [[row[index] for row in sample if index < len(row)] for index in range(width)]
+    whole = [all(re.fullmatch(r"[-+]?[0-9]+", cell) for cell in column) for column in columns]
+    split_decimals = (
+        width >= 6 and all(whole) and any(re.fullmatch(r"0\d+", cell) for row in sample for cell in row[1:])
+    )
+    if dialect.delimiter == "," and split_decimals:
+        raise SnapjaxError(f"{path}: seems to use commas both as decimal marks and between columns. Use semicolons")
+    worded = not any(map(is_number, columns[0]))
+    numbered = whole[0] and not whole[1] and len(set(columns[0])) == len(sample) and (len(sample) > 2 or not whole[-1])
+    if width > 3 and (worded or numbered):  # a picking list, or a total station's point numbers
+        lead = 2 if worded and width > 4 and all(cell.startswith("#") for cell in columns[1]) else 1
+        return ["point"] * lead + [*AXES] + [""] * (width - 3 - lead)
+    rest = [""] * (width - 3)
+    if width in (6, 7) and all(whole[-3:]) and all(0 <= int(cell) <= 255 for column in columns[-3:] for cell in column):
+        # With seven columns this is Semantic3D's and PTS's layout, unless the fourth could be the red of "r g b label".
+        if width == 6:
+            rest = ["red", "green", "blue"]
+        elif suffix == ".pts" or not all(cell.isdecimal() and int(cell) <= 255 for cell in columns[3]):
+            rest = ["intensity", "red", "green", "blue"]
+    elif suffix == ".pts" and width == 4:
+        rest = ["intensity"]
+    return [*AXES, *rest]
