@@ -92,8 +92,8 @@ class Pyramid:
 
 def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
     def on_host() -> tuple[np.ndarray, np.ndarray, list[Cells], list[np.ndarray], np.ndarray]:
-        xyz = chunk.points.xyz - grid.origin
-        heights = _heights(xyz, chunk.far - grid.origin, grid)
+        xyz = _relative(chunk.points.xyz, grid)
+        heights = _heights(xyz, _relative(chunk.far, grid), grid)
         return xyz, heights, *_voxelise(xyz, heights, grid)
 
     xyz, heights, cells, voxels, anchor_rows = while_jax_loads(on_host)
@@ -107,6 +107,13 @@ def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
         for level, snapshots in enumerate(stream_in_threads(connect, range(len(cells))))
     ]
     return Pyramid(grid, chunk, xyz, heights, levels, anchor_rows, cells[0].owner[chunk.own])
+
+
+def _relative(xyz: Float64[np.ndarray, "points 3"], grid: Grid) -> Float64[np.ndarray, "points 3"]:
+    """In whole steps of 4 micrometres, whose sums are exact, so that a voxel's mean owes nothing to the rows' order."""
+    steps = xyz - grid.origin
+    steps *= 2**18
+    return np.divide(np.rint(steps, out=steps), 2**18, out=steps)
 
 
 def _heights(xyz: np.ndarray, far: np.ndarray, grid: Grid) -> Float32[np.ndarray, " points"]:

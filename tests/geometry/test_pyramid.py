@@ -9,7 +9,7 @@ from snapjax.geometry.pyramid import build_pyramid
 from snapjax.geometry.shape import describe_shape
 from snapjax.methods.scene.inputs import view_scene
 from snapjax.methods.scene.settings import SceneConstants
-from snapjax.points import Chunk
+from snapjax.points import Chunk, Points
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +40,11 @@ def test_only_own_points_have_an_anchor_index_and_an_anchor_is_one_of_its_points
 def test_the_scans_own_features_read_the_pyramids_heights(pyramid):
     low, high = (view_scene(replace(pyramid, heights=pyramid.heights + up), SceneConstants()).own for up in (0, 1))
     assert high[:, :12].mean() > low[:, :12].mean() + 0.1
+
+
+def test_row_order_changes_no_bit_of_a_pyramid_in_map_coordinates(small_street):
+    """Training would make any difference large."""
+    points = Points(small_street.points.xyz + np.array([712_345.678, 5_123_456.789, 321.5]))
+    grid, order = calibrate([points]), np.random.default_rng(0).permutation(len(points))
+    one, other = (view_scene(build_pyramid(Chunk(each), grid), SceneConstants()) for each in (points, points[order]))
+    np.testing.assert_equal([one.tables, one.own, one.affinity], [other.tables, other.own, other.affinity])
