@@ -3,9 +3,11 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float32, Float64, Int32, Real
@@ -46,9 +48,11 @@ class Cloud:
     def join(parts: Sequence["Cloud"]) -> "Cloud":
         """Chunks of one file, end to end."""
         points = Points.join([Points(part.xyz, part.channels) for part in parts])
-        columns = ([part.classes for part in parts], [part.confidence for part in parts])
-        classes, confidence = (None if each[0] is None else np.concatenate(each) for each in columns)  # type: ignore[arg-type]
-        return Cloud(points.xyz, points.channels, classes, confidence, np.concatenate([part.usable for part in parts]))
+
+        def joined(name: str) -> Any:
+            return None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
+
+        return Cloud(points.xyz, points.channels, joined("classes"), joined("confidence"), joined("usable"))
 
 
 class Source(ABC):
@@ -67,7 +71,8 @@ class Source(ABC):
         if "x" not in self.roles or "y" not in self.roles:
             raise SnapjaxError(f"{path}: has no x and y among its fields ({', '.join(self.fields)})")
         self.notes += [] if "z" in self.roles else ["there is no z, so the cloud is flat"]
-        self.channels = {name: self._field(name) for name in [*filter(self.roles.__contains__, CHANNELS), *channels]}
+        self.channels = {name: self.roles[name] for name in CHANNELS if name in self.roles}  # the field for each
+        self.channels |= {name: self._attribute(name) for name in channels}
 
     @abstractmethod
     def open(self) -> None:
@@ -89,8 +94,9 @@ class Source(ABC):
         roles |= [("height", name) for name in names if name.endswith(HEIGHT) and self.fields[name].kind == "f"]
         last = next((name for name in reversed(names) if name != roles.get("height")), "")
         if "class" in roles and re.fullmatch("(scalar_)?(class_)*confidence", last) and self.fields[last].kind == "f":
-            values = next(self.tables(), {}).get(last, np.empty(0))
-            roles |= {} if ((values < 0) | (values > 1)).any() else {"confidence": last}
+            with suppress(SnapjaxError):  # rows of labels need not read as a scan's, and a scan's fault shows later
+                values = next(self.tables(), {}).get(last, np.empty(0))
+                roles |= {} if ((values < 0) | (values > 1)).any() else {"confidence": last}
         return roles
 
     def chunk_sizes(self, dtype: np.dtype) -> Iterator[int]:
@@ -126,12 +132,13 @@ class Source(ABC):
         if (held := max(0, self.path.stat().st_size - start) // max(size, 1)) < self.claimed:
             raise self.miscounted(f"at most {held:,}")
 
-    def _field(self, channel: str) -> str:
+    def _attribute(self, channel: str) -> str:
+        """The field of this name, or of another spelling of it, or with its meaning."""
         numeric = [name for name, dtype in self.fields.items() if dtype.kind != "O"]
-        by_role = [self.roles[role] for role in find_roles([channel]) or [channel] if role in self.roles]
-        exact, alike = [channel] * (channel in numeric), [name for name in numeric if plain(name) == plain(channel)]
-        if found := by_role + exact if channel in CHANNELS else exact + alike + by_role:
-            return found[0]
+        alike = [name for name in numeric if plain(name) == plain(channel)]
+        alike += [name for role, name in find_roles(numeric).items() if role in find_roles([channel])]
+        if alike:
+            return channel if channel in numeric else alike[0]
         raise SnapjaxError(f"{self.path}: has no numeric attribute '{channel}'. It has {', '.join(numeric)}")
 
 

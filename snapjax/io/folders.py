@@ -30,8 +30,8 @@ def find_scans(paths: Iterable[Path | str]) -> list[Path]:
                 raise SnapjaxError(f"{path}: no such file or folder")
             for scan in _tiles(path) if path.is_dir() else [path]:
                 found.setdefault(scan.resolve(), scan)
-    copies = {index_of(path).resolve() for path in found.values() if path.suffix.lower() in LAS}
-    return [path for place, path in found.items() if place not in copies]
+    copies = {index_of(path).absolute() for path in found.values() if path.suffix.lower() in LAS}
+    return [path for path in found.values() if path.absolute() not in copies]
 
 
 def _tiles(folder: Path) -> list[Path]:

@@ -22,7 +22,7 @@ class PtxSource(Source):
                     matrix = np.array([line.split() for _, line in head[6:]], float).reshape(4, 4)
                     self._stations.append((file.tell(), head[-1][0] + 1, columns * rows, matrix))
                     # Some programs give a missed return no colour, so one row does not show the width.
-                    width = max([width, *(len(line.split()) for _, line in islice(lines, 0, columns * rows, 97))])
+                    width = max({width} | {len(line.split()) for _, line in islice(lines, columns * rows)})
                 except ValueError:
                     raise SnapjaxError(f"{self.path} line {head[0][0]}: is not the header of a PTX scan") from None
                 self.claimed += columns * rows

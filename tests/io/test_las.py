@@ -278,3 +278,15 @@ def test_wave_packets_are_compressed_in_the_only_version_that_laszip_knows(tmp_p
     with laspy.open(tmp_path / "out.laz") as file:
         items = struct.iter_unpack("<3H", file.header.vlrs.get("LasZipVlr")[0].record_data[34:])
     assert [version for kind, _, version in items if kind == 9] == [1]
+
+
+def test_extra_bytes_named_like_a_field_of_las_1_4_survive_the_move(tmp_path):
+    def change(las):
+        las.add_extra_dim(laspy.ExtraBytesParams("gps_tim?", "u2"))
+        las["gps_tim?"] = np.arange(200)
+
+    path, out = make_las(tmp_path / "in.las", 0, change=change), tmp_path / "out.las"
+    path.write_bytes(path.read_bytes().replace(b"gps_tim?", b"gps_time"))
+    classify(path, out, highest=64)
+    (table,) = open_scan(out).tables()
+    assert [values.tolist() for name, values in table.items() if name.startswith("gps_time_")] == [list(range(200))]

@@ -22,8 +22,8 @@ _WIDEST = laspy.PointFormat(8)
 
 def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> None:
     """A field goes into the LAS field of its meaning, and into extra bytes unless that one holds it exactly."""
-    roles, ours = scan.source.roles, results(0)
-    replaced = [*ours, *map(roles.get, AXES)]
+    roles, ours = scan.source.roles, {name.removeprefix("scalar_"): values for name, values in results(0).items()}
+    replaced = [*results(0), *map(roles.get, AXES)]
     types = {name: dtype for name, dtype in scan.source.fields.items() if dtype.kind != "O" and name not in replaced}
 
     def tables() -> Iterator[Table]:
@@ -37,8 +37,8 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
     standard, exact = _standard_fields(ranges, roles, signed=scan.path.suffix.lower() == ".pts")
     kept, reserved = [name for name in types if name not in exact], [*map(plain, _WIDEST.dimension_names)]
     wished = (f"original_{name}" if plain(name) in reserved else name[:28] for name in kept)
-    stored = dict(zip(unique_names([*ours, *wished])[len(ours) :], kept, strict=True))
-    extras = {new: describe_extra(new, ranges[name].narrowest(types[name])) for new, name in stored.items()}
+    stored = zip(unique_names([*ours, *wished])[len(ours) :], kept, strict=True)
+    extras = {new: describe_extra(new, ranges[name].narrowest(types[name])) for new, name in stored}
     extras |= describe_results(ours)
     header, lowest = _header(axes), [axis.low if axis.low <= axis.high else 0 for axis in axes]
     set_format(header, 8 if "nir" in standard else 7 if "red" in standard else 6, extras)
@@ -49,12 +49,11 @@ def build_las(scan: Scan, file: BinaryIO, results: Results, compress: bool) -> N
         points["X", "Y", "Z"] = np.round((np.where(known, xyz, lowest) - header.offsets) / header.scales)
         points["return_number"] = points["number_of_returns"] = np.ones(len(xyz), np.uint8)
         for name, (field, zero, factor) in standard.items():
-            values = table[field].astype(float)
-            points[name] = values if name == "gps_time" else np.nan_to_num((values - zero) * factor).round().astype(int)
+            scaled = np.nan_to_num((table[field].astype(float) - zero) * factor, posinf=0, neginf=0)
+            points[name] = table[field] if name == "gps_time" else scaled.round().astype(int)
         points["withheld"] = np.asarray(points["withheld"]) | ~known.all(axis=1)  # LAS has no NaN
-        classes = results(len(xyz))
-        points["classification"] = classes.pop(next(iter(ours)))
-        for name, values in ({new: table[name] for new, name in stored.items()} | classes).items():
+        points["classification"], *floats = results(len(xyz)).values()
+        for name, values in zip(extras, [*map(table.get, kept), *floats], strict=True):
             points.array[name] = values
         header.grow(points)
         return points

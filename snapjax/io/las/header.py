@@ -19,6 +19,7 @@ LASZIP, EXTRA_BYTES = (b"laszip encoded", 22204), (b"LASF_Spec", 4)
 WKT, LIBLAS_WKT = (b"LASF_Projection", 2112), (b"liblas", 2112)
 GEO_KEYS = [(b"LASF_Projection", record) for record in (34735, 34736, 34737)]
 CONFIDENCE = b"Confidence in the class, 0 to 1"  # the description by which we know our own field
+WIDER = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}  # the format of LAS 1.4 that holds all that an old one does
 
 VLR, _EVLR = struct.Struct("<2x16sHH32s"), struct.Struct("<2x16sHQ32s")
 
@@ -97,7 +98,8 @@ def _find_vlrs(file: BinaryIO, start: int, end: int, count: int, layout: struct.
 def _extras(descriptors: bytes, number: int, record_size: int) -> dict[str, ExtraBytesStruct]:
     """A descriptor for every byte past the standard fields, each under a name of its own."""
     standard, extras, step = laspy.PointFormat(number), [], ExtraBytesStruct.size()
-    left = record_size - standard.size
+    if (left := record_size - standard.size) < 0:
+        raise laspy.LaspyException(f"point format {number} does not fit into records of {record_size} bytes")
     for start in range(0, len(descriptors) - step + 1, step):
         extra = ExtraBytesStruct.from_buffer_copy(descriptors, start)
         if extra.data_type > 30 or not 0 < extra.dtype().itemsize <= left:
@@ -106,6 +108,7 @@ def _extras(descriptors: bytes, number: int, record_size: int) -> dict[str, Extr
         left -= extra.dtype().itemsize
     # Raw bytes go in sevens because laspy takes a larger length, which shares a field with flags, for a scale.
     extras += [describe_extra(f"ExtraBytes{at or ''}", np.dtype(f"V{min(7, left - at)}")) for at in range(0, left, 7)]
-    taken = [*AXES, "overlap", "scan_angle", "scanner_channel", *standard.dimension_names, *standard.dtype().names]
+    formats = (standard, laspy.PointFormat(WIDER.get(number, number)))
+    taken = [*AXES, *{name for each in formats for name in (*each.dimension_names, *each.dtype().names)}]
     names = unique_names([*taken, *(extra.name.decode(errors="replace") for extra in extras)])
     return dict(zip(names[len(taken) :], extras, strict=True))

@@ -16,11 +16,9 @@ from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import OVERLAP, Results
 from snapjax.io.disk import reading
 from snapjax.io.fields import Table, plain
-from snapjax.io.las.header import CONFIDENCE, EXTRA_BYTES, LASZIP, VLR, WKT, describe_extra, set_format
+from snapjax.io.las.header import CONFIDENCE, EXTRA_BYTES, LASZIP, VLR, WIDER, WKT, describe_extra, set_format
 from snapjax.io.las.reader import SCAN_ANGLE_STEP, LasSource
 from snapjax.io.limits import MAX_LEGACY_CODE
-
-_WIDER_FORMAT = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}
 
 
 def check_copy(source: LasSource, out: Path, highest_code: int) -> None:
@@ -38,12 +36,12 @@ def check_copy(source: LasSource, out: Path, highest_code: int) -> None:
 
 def copy_las(source: LasSource, file: BinaryIO, results: Results, highest_code: int, compress: bool) -> None:
     old, header = source.header, copy.deepcopy(source.header.fixed)
-    widen = highest_code > MAX_LEGACY_CODE and source.format.id in _WIDER_FORMAT
+    widen = highest_code > MAX_LEGACY_CODE and source.format.id in WIDER
     extras = old.extras | describe_results(results(0)) | old.extras  # ours come last, and replace no descriptor
-    set_format(header, _WIDER_FORMAT[source.format.id] if widen else source.format.id, extras)
+    set_format(header, WIDER[source.format.id] if widen else source.format.id, extras)
     wkt = source.crs.wkt if widen else None
-    if widen:  # GeoTIFF keys that give only units have no WKT, and stay in force
-        header.version, header.global_encoding.wkt = laspy.header.Version(1, 4), bool(wkt or not source.crs.name)
+    if widen:
+        header.version, header.global_encoding.wkt = laspy.header.Version(1, 4), True
     # COPC's records index the compressed chunks, which are not kept.
     dropped = (LASZIP, EXTRA_BYTES, wkt and WKT)
     vlrs, evlrs = ([v for v in both if v.key not in dropped and v.key[0] != b"copc"] for both in (old.vlrs, old.evlrs))
@@ -53,7 +51,9 @@ def copy_las(source: LasSource, file: BinaryIO, results: Results, highest_code: 
             for records in source.records():
                 points = laspy.PackedPointRecord.zeros(len(records), header.point_format)
                 if widen:
-                    points.copy_fields_from(laspy.PackedPointRecord(records, source.format))
+                    points.copy_fields_from(laspy.PackedPointRecord(records, laspy.PointFormat(source.format.id)))
+                    for name in old.extras:
+                        points.array[name] = records[name]
                     points["scan_angle"] = np.round(records["scan_angle_rank"] / SCAN_ANGLE_STEP)
                     points["overlap"] = points["classification"] == OVERLAP
                 else:
