@@ -1,7 +1,7 @@
 """Clouds and labels, in and out. docs/files.md describes every format and rule."""
 
 from snapjax.io.classes import ClassTable, table_path
-from snapjax.io.clicks import append_click, remove_click, write_places
+from snapjax.io.clicks import append_click, write_places
 from snapjax.io.cloud import NOISE, Cloud
 from snapjax.io.crs import Crs
 from snapjax.io.disk import atomic_write, check_writable, reading, writing
@@ -14,6 +14,6 @@ from snapjax.io.scan import ReadOptions, Scan, open_scan, shared_frame
 __all__ = [
     "NOISE", "UNITS", "UNKNOWN", "ClassTable", "Cloud", "Crs", "Frame", "LabelSet", "Labels", "ReadOptions", "Scan",
     "append_click", "atomic_write", "check_output", "check_writable", "find_scans", "open_scan", "output_name",
-    "read_labels", "reading", "remove_click", "shared_frame", "table_path", "write_classified", "write_places",
+    "read_labels", "reading", "shared_frame", "table_path", "write_classified", "write_places",
     "writing",
 ]  # fmt: skip

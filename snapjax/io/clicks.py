@@ -1,6 +1,5 @@
 """Writing click files: the places to label next, and one click at a time from the labelling page."""
 
-import csv
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,27 +54,6 @@ def append_click(path: Path | str, xyz: Position, name: str | int) -> None:
         except OSError:
             file.truncate(len(old))  # half a row would read as a click somewhere else
             raise
-
-
-def remove_click(path: Path | str, xyz: Position) -> bool:
-    """Remove the last row at this place and leave every other byte as it is. False if there is none."""
-    path = Path(path)
-    with reading(path):
-        source, line = _open_clicks(path), None
-        for rows in source.rows(may_end_early=True):
-            here = np.isclose(source.positions(rows), xyz, rtol=1e-12, atol=1e-11).all(axis=1)
-            line = int(rows.lines[here][-1]) if here.any() else line
-        lines = path.read_bytes().splitlines(keepends=True)
-    if line is None:
-        return False
-    rest = csv.reader(
-        map(bytes.decode, lines[line - 1 :]), delimiter=source.layout.dialect.delimiter, skipinitialspace=True
-    )
-    next(rest)  # a quoted remark can run over several lines
-    end = line - 1 + rest.line_num
-    with atomic_write(path) as file:
-        file.write(b"".join(lines[: line - 1] + lines[end:]))
-    return True
 
 
 def _open_clicks(path: Path) -> "TextSource":

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import UNKNOWN, append_click, read_labels, remove_click, write_places
+from snapjax.io import UNKNOWN, append_click, read_labels, write_places
 from tests.io.samples import text_file
 
 PLACE = (770600.93, 6277548.855, -0.25)
@@ -28,15 +28,12 @@ def test_places_go_back_in_as_labels_once_a_class_is_filled(tmp_path):
         ('x,y,z,class\n"1,5","2,5","3,5",2\n', '"770600,93","6277548,855","-0,25",low wall\n'),
     ],
 )
-def test_a_click_is_added_in_the_files_own_dialect_and_can_be_removed(tmp_path, text, added):
+def test_a_click_is_added_in_the_files_own_dialect(tmp_path, text, added):
     path = text_file(tmp_path, text, "clicks.csv")
     append_click(path, PLACE, "low wall")
     assert path.read_bytes().decode() == text + added
     labels = read_labels([path])
     assert (tuple(labels.sets[0].xyz[-1]), labels.table.name(labels.sets[0].codes[-1])) == (PLACE, "low wall")
-    assert remove_click(path, PLACE)
-    assert path.read_bytes().decode().rstrip() == text.rstrip()
-    assert not remove_click(path, PLACE)
 
 
 @pytest.mark.parametrize("header", [None, "class,x,y,z\n", "x y z class\n"])
@@ -49,15 +46,6 @@ def test_any_name_reads_back_and_is_no_formula(tmp_path, header, name):
     labels = read_labels([path])
     assert (labels.table.names, labels.sets[0].xyz.tolist()) == ({64: name}, [list(PLACE)])
     assert name[0] not in "=@-" or f"'{name}" in path.read_text(encoding="utf-8")
-
-
-def test_removing_takes_the_last_row_at_the_place_with_all_its_lines(tmp_path):
-    first, last = 'x,y,z,class,note\n1,2,3,a,5" pipe\n# kept\n', '4,5,6,c,6" pipe\n'
-    path = text_file(tmp_path, first + '1,2,3,b,"two\nlines"\n' + last, "clicks.csv")
-    assert remove_click(path, (1, 2, 3))
-    assert path.read_text() == first + last
-    assert remove_click(path, (1, 2, 3))
-    assert path.read_text() == "x,y,z,class,note\n# kept\n" + last
 
 
 def test_a_failed_click_leaves_the_file_as_it_was(tmp_path, monkeypatch):

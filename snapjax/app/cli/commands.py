@@ -95,15 +95,16 @@ def suggest(given: Namespace, progress: Progress) -> None:
 
 
 def label(given: Namespace, progress: Progress) -> None:
-    from snapjax.app.page import Job, default_out, serve
+    from snapjax.app.page import Job, default_labels, default_out, serve
 
     def on_open(address: str) -> None:
-        print(f"Label at {address}\nEach click is saved in {given.labels}. Ctrl+C stops.", flush=True)
+        print(f"Label at {address}\nEach label is stored at once, with {labels}. Ctrl+C stops.", flush=True)
 
     with _survey(given) as survey:
-        out = given.out or default_out(given.scans[0], given.labels, survey.is_folder)
-        options = {name: getattr(given, name) for name in ("classes", "overwrite", "preset", "settings")}
-        job = Job(survey, given.model, given.labels, out, rules=_rules(given), **options)
+        labels = given.labels or default_labels(given.scans[0], survey.is_folder)
+        out = given.out or default_out(given.scans[0], labels, survey.is_folder)
+        options = {name: getattr(given, name) for name in ("classes", "overwrite", "preset", "settings", "device")}
+        job = Job(survey, given.model, labels, out, rules=_rules(given), **options)
         serve(job, port=given.port, open_browser=not given.no_browser, on_open=on_open, progress=progress)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from snapjax import heap
+from snapjax.app.cache import cache_folder
 
 UNREADABLE_ENTRY = r"Error reading persistent compilation cache entry for '(.*?)'"
 
@@ -28,9 +29,7 @@ def prepare_process() -> None:
         # A class or file name may not fit the console's encoding.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with suppress(OSError, RuntimeError):  # with no home to write in, each run compiles for itself
-        caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-        (compiled := Path(caches, "snapjax", "compiled")).mkdir(parents=True, exist_ok=True)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder("compiled")))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     _heal_compilation_cache()
 

@@ -10,17 +10,22 @@ import socket
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.metadata import distribution
 from pathlib import Path
 from socketserver import TCPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+import numpy as np
+
+from snapjax.app import colours
+from snapjax.app.page.address import Address
 from snapjax.app.page.session import Session
 from snapjax.errors import SnapjaxError
 
 LOOPBACK = "127.0.0.1"
-LARGEST_REQUEST = 10_000
+LARGEST_REQUEST = 4_000_000
+"""A stroke has a bit for each shown point."""
+RAMPS = {"ramps/height": colours.HEIGHT, "ramps/confidence": colours.CONFIDENCE}
 TYPES = {".html": "text/html; charset=utf-8", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
@@ -33,20 +38,26 @@ HEADERS = {
 
 
 class PageServer(ThreadingHTTPServer):
+    request_queue_size = 64  # the page asks for all its scripts at once
     # On Windows, reuse would let two programs share the port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
 
-    def __init__(self, session: Session, port: int) -> None:
-        self.session = session
-        self.secret = secrets.token_urlsafe(18)
+    def __init__(self, session: Session, port: int, address: Address) -> None:
+        """With port 0, it is the one of the last run if that is free, or else any."""
+        self.session, self.run = session, address.run
         self.invitations: set[str] = set()
         self.files = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
-        # deck.gl's makers ship its build in pydeck.
-        self.files["deck.js"] = Path(str(distribution("pydeck").locate_file("pydeck/nbextension/static/index.js")))
-        try:
-            super().__init__((LOOPBACK, port), Request)
-        except (OSError, OverflowError) as error:
-            raise SnapjaxError(f"cannot listen on port {port}: {error}. Give another --port, or none.") from error
+        for choice in (port or address.last_port, port):
+            try:
+                super().__init__((LOOPBACK, choice), Request)
+                break
+            except (OSError, OverflowError) as error:
+                if choice == port:
+                    raise SnapjaxError(
+                        f"cannot listen on port {port}: {error}. Give another --port, or none."
+                    ) from error
+        address.settle_on(self.server_address[1])
+        self.secret, self.key = address.secret, address.key
 
     def server_bind(self) -> None:
         # HTTPServer would look up the computer's name, which can take half a minute with no network.
@@ -70,10 +81,14 @@ class Request(BaseHTTPRequestHandler):
             return
         if name == "state":
             after = parse_qs(urlsplit(self.path).query).get("after", [""])[0]
-            self._send_json(self.server.session.state(int(after) if after.isdecimal() else -1))
+            self._send_json(
+                self.server.session.state(int(after) if after.isdecimal() else -1) | {"key": self.server.key}
+            )
+        elif name == "labels":
+            self._send_json(self.server.session.labels())
         elif path := self.server.files.get(name or "index.html"):
             self._send(HTTPStatus.OK, path.read_bytes(), TYPES[path.suffix])
-        elif (array := self.server.session.arrays.get(name.removeprefix("bytes/"))) is not None:
+        elif (array := self._array(name.removeprefix("bytes/"))) is not None:
             self._send(HTTPStatus.OK, array.tobytes(), "application/octet-stream")
         else:
             self._send(HTTPStatus.NOT_FOUND, b"No such address.")
@@ -89,6 +104,12 @@ class Request(BaseHTTPRequestHandler):
         except (SnapjaxError, OSError, json.JSONDecodeError) as error:
             self._send(HTTPStatus.BAD_REQUEST, str(error).encode(errors="replace"))
 
+    def _array(self, name: str) -> np.ndarray | None:
+        if name in RAMPS:
+            return colours.by_value(np.linspace(0, 1, 256), RAMPS[name])
+        layers = self.server.session.layers.shown
+        return {f"{layer.id}/{each}": array for layer in layers for each, (_, array) in layer.arrays.items()}.get(name)
+
     def _admit(self) -> str | None:
         """What follows the secret in the address, or None for a request that has been turned away."""
         secret, slash, name = self.path.partition("?")[0].removeprefix("/").partition("/")
@@ -99,14 +120,16 @@ class Request(BaseHTTPRequestHandler):
         known = secrets.compare_digest(secret.encode(), self.server.secret.encode())
         if ours and known and slash:
             return name
-        if ours and (known or secret in self.server.invitations):
+        if ours and self.path == "/run":
+            self._send_json({"run": self.server.run})
+        elif ours and (known or secret in self.server.invitations):
             self.server.invitations.discard(secret)
             self._send(HTTPStatus.SEE_OTHER, b"", Location=f"/{self.server.secret}/")
         else:
             self._send(HTTPStatus.FORBIDDEN, b"Open the whole address that `snapjax label` printed.")
         return None
 
-    def _send_json(self, answer: dict[str, Any]) -> None:
+    def _send_json(self, answer: object) -> None:
         self._send(HTTPStatus.OK, json.dumps(answer).encode(), "application/json")
 
     def _send(self, status: HTTPStatus, body: bytes, kind: str = "text/plain; charset=utf-8", **headers: str) -> None:

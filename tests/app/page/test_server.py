@@ -1,10 +1,13 @@
-"""The real command, without a browser: what it listens to, and what survives its death."""
+"""The real command, without a browser: what it listens to, what it saves, and what survives its death."""
 
-import json
+import signal
 import socket
 import threading
 import urllib.error
 import urllib.request
+from contextlib import suppress
+from http.client import HTTPException
+from itertools import count
 from urllib.parse import urlsplit
 
 import laspy
@@ -13,30 +16,68 @@ import psutil
 import pytest
 
 from snapjax.app.cli import main
+from snapjax.app.page.address import Address
 from snapjax.app.page.server import PageServer
-from snapjax.io import read_labels
+from tests.app.page.driving import CORNER
+
+KILLS = 4
 
 
-def test_a_kill_loses_no_click_and_the_users_rows_stay(label, yard, tmp_path):
-    x, y, z = laspy.read(yard).xyz[0]
-    own = f"\ufeffClass;X;Y;Z;Remark\r\n2;{x:.3f};{y:.3f};{z:.3f};by the gate\r\n".replace(".", ",").encode()
-    (clicks := tmp_path / "clicks.csv").write_bytes(own)
-    words = yard, "--model", tmp_path / "model", "--labels", clicks, "--steps", 0
-    server = label(*words)
-    assert server.act("class", name="Ground")["name"] == "ground"
-    server.act("class", name="haie; taillée")
-    for point in range(6):
-        server.act("click", point=point, name=["ground", "haie; taillée"][point % 2])
-    shown = server.state()["clicks"]
-    server.kill()
-
-    assert clicks.read_bytes().startswith(own)
-    assert read_labels([clicks]).sets[0].codes.tolist() == [2, *[2, 64] * 3]
-    assert label(*words).state()["clicks"] == shown
+def stored(server):
+    state = server.state()
+    classes = [[each[name] for name in ("key", "name", "colour", "code")] for each in state["classes"]]
+    return classes, state["keep"], [{**each, "stroke": None} for each in server.labels()]
 
 
-def test_only_this_computer_and_this_page_are_served(label, yard, tmp_path):
-    server = label(yard, "--model", tmp_path / "model", "--labels", tmp_path / "clicks.csv", "--steps", 0)
+def act_at_random(server, seed):
+    """The same seed does the same to the same labels."""
+    random, (layer, xyz), state = np.random.default_rng(seed), server.shown(), server.state()
+    names = [each["name"] for each in state["classes"]]
+    name, centre = str(random.choice(names or ["ground"])), xyz[random.integers(len(xyz))]
+    match random.integers(10) if len(names) > 2 else 0:
+        case 0:
+            server.act("add-class", name=f"kind {seed}")
+        case 1 | 2 | 3:
+            server.act("click", layer=layer, point=int(random.integers(len(xyz))), name=name)
+        case 4 | 5:
+            server.stroke(lambda xyz: np.linalg.norm(xyz - centre, axis=1) < 15, name)
+        case 6:
+            server.act("change-class", name=name, to={"name": f"new {seed}", "colour": "#123456", "key": "5"})
+        case 7:
+            server.act("delete-class", name=name)
+        case 8:
+            server.act(str(random.choice(["undo", "redo"])))
+        case 9:
+            server.act("keep", keep=not state["keep"])
+
+
+def test_a_kill_at_any_moment_loses_no_accepted_action(label, yard, yard_model, server):
+    """The shared `server` is never killed. It repeats each action, and so tells what the other may come back with."""
+    random, seeds = np.random.default_rng(0), count()
+    (doomed := label(yard, "--model", yard_model)).act("add-class", name="van")
+    doomed.kill()
+    doomed = label(yard, "--model", yard_model)
+    for _ in range(KILLS):
+        server.take_files_of(doomed)
+        killer, accepted = threading.Timer(random.uniform(0, 0.3), doomed.process.kill), []
+        with suppress(OSError, HTTPException):
+            while True:
+                act_at_random(doomed, seed := next(seeds))
+                accepted.append(seed)
+                if len(accepted) == 8:
+                    killer.start()
+        assert doomed.process.wait() == -signal.SIGKILL
+        for each in accepted:
+            act_at_random(server, each)
+        allowed = [stored(server)]
+        # The action that the kill cut short was never shown as done. It may count, but only whole.
+        act_at_random(server, seed)
+        allowed.append(stored(server))
+        doomed = label(yard, "--model", yard_model)
+        assert stored(doomed) in allowed
+
+
+def test_only_this_computer_and_this_page_are_served(server):
     sockets = psutil.Process(server.process.pid).net_connections()
     assert [each.laddr for each in sockets if each.status == "LISTEN"] == [("127.0.0.1", urlsplit(server.address).port)]
 
@@ -45,24 +86,31 @@ def test_only_this_computer_and_this_page_are_served(label, yard, tmp_path):
             server.request(name, details, **headers)
         return refusal.value.code
 
-    server.act("class", name="ground")
-    click = {"point": 0, "name": "ground"}
+    click = {"layer": server.shown()[0], "point": 0, "name": "ground"}
     assert status("click", click, Origin="http://127.0.0.1:1") == status("click", click, Origin="null") == 403
-    assert status("bytes/positions", Host="rebound.invalid") == 403
+    assert status("state", Host="rebound.invalid") == 403
     assert status("../server.py") == status("bytes/../../x") == 404
     assert (
         status("click", click | {"point": -1}) == status("click", click | {"name": "x"}) == status("undo!", []) == 400
     )
-    assert status("class", {"name": "n/a"}) == status("class", {"name": "2.5"}) == 400
-    assert json.loads(server.request("state"))["clicks"] == []
-    server.address = server.address.rsplit("/", 2)[0] + "/"
-    assert status("") == status("state") == status("guess/state") == status("click", click) == 403
-    assert not (tmp_path / "clicks.csv").exists()
+    assert status("add-class", {"name": "n/a"}) == status("add-class", {"name": "2.5"}) == 400
+    address, server.address = server.address, server.address.rsplit("/", 2)[0] + "/"
+    try:
+        assert status("") == status("state") == status("guess/state") == status("click", click) == 403
+    finally:
+        server.address = address
+    assert server.labels() == []
 
 
-def test_the_address_given_to_the_browser_works_once():
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path
+
+
+def test_the_address_given_to_the_browser_works_once(home):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with PageServer(None, 0) as server:
+    with PageServer(None, 0, Address(home / "clicks.csv")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         invitation = server.invite()
         assert server.secret not in invitation
@@ -73,37 +121,45 @@ def test_the_address_given_to_the_browser_works_once():
         server.shutdown()
 
 
-def test_a_folder_larger_than_memory_is_thinned_for_display_only(label, yard, tmp_path):
-    las, tiles, clicks = laspy.read(yard), tmp_path / "tiles", tmp_path / "clicks.csv"
-    xyz, west = las.xyz, las.x < np.median(las.x)
-    tiles.mkdir()
-    las[west].write(tiles / "west.laz")
-    las[~west].write(tiles / "east.laz")
-    # The last of the ground's points, and the first of the roof's.
-    clicks.write_text("x,y,z,class\n{},{},{},2\n{},{},{},6\n".format(*xyz[9599], *xyz[9600]))
-    words = tiles, "--model", tmp_path / "model", "--labels", clicks, "--piece-points", 7000
-    server = label(*words, "--steps", 0)
+def test_the_secret_is_new_each_run_and_the_key_lasts_only_as_long_as_the_port(home):
+    with PageServer(None, 0, Address(home / "clicks.csv")) as first:
+        pass
+    with (
+        PageServer(None, 0, Address(home / "clicks.csv")) as again,
+        PageServer(None, 0, Address(home / "clicks.csv")) as other,
+    ):
+        assert (again.server_address, again.key) == (first.server_address, first.key)
+        assert again.secret != first.secret
+        assert other.key != first.key
 
-    scene = server.state()["scene"]
-    assert scene["count"] == len(xyz)
-    assert scene["shown"] == pytest.approx(7000, rel=0.05)
-    positions = np.frombuffer(server.request("bytes/positions"), "<f4").reshape(-1, 3)
-    heights = positions[:, 2] + scene["base"] - 40
-    in_tree = (heights > 1) & (positions[:, 0] < 0)
-    truth = np.where(in_tree, 2, heights > 1)
-    for row, name in enumerate(["ground", "building", "tree"]):
-        server.act("class", name=name)
-        for point in np.flatnonzero(truth == row)[:8].tolist():
-            server.act("click", point=point, name=name)
-    assert "Wrote 12,731 points" in server.act("save", keep=True)["message"]
 
-    previewed = np.frombuffer(server.request("bytes/prediction"), np.uint8)[: len(positions)]
-    assert (previewed == truth).mean() > 0.95
-    for place in read_labels([clicks]).sets[0].xyz:
-        assert np.abs(xyz - place).max(axis=1).min() < 1e-6
-    assert main([*map(str, ["classify", *words, "--out", tmp_path / "again"])]) == 0
+def test_a_stroke_on_a_thinned_survey_labels_the_points_that_are_not_shown_too(label, yard, yard_model, tmp_path):
+    las = laspy.read(yard)
+    (tmp_path / "tiles").mkdir()
+    for name, rows in {"west": las.x < np.median(las.x), "east": las.x >= np.median(las.x)}.items():
+        las[rows].write(tmp_path / "tiles" / f"{name}.laz")
+    words = "tiles", "--model", yard_model, "--labels", "clicks.csv", "--piece-points", 7000
+    server = label(*words)
+    server.start_afresh(["ground", "building", "tree"])
+    server.teach()
+    server.stroke(lambda xyz: (xyz[:, 0] > 38) & (xyz[:, 2] > 5), "building")
+    assert len(server.strokes()[0]) == 29 * 39
+    _, xyz = server.shown()
+    assert len(xyz) == pytest.approx(7000, rel=0.05)
+    truth = np.where(xyz[:, 2] < 1, "ground", np.where(xyz[:, 0] < 35, "tree", "building"))
+    for name in ("ground", "tree"):
+        for place in xyz[truth == name][:8]:
+            server.click(place, name)
+    assert (server.shown_classes() == truth).mean() > 0.95
+
+    assert "Wrote 12,800 points" in server.save()["notice"]["text"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        assert main([*map(str, ["classify", *words, "--out", "again"])]) == 0
     for name in ("west.laz", "east.laz"):
         assert (tmp_path / "tiles-classified" / name).read_bytes() == (tmp_path / "again" / name).read_bytes()
+    east = laspy.read(tmp_path / "again" / "east.laz")
+    assert set(east.classification[(east.xyz - CORNER > [38, -1, 5]).all(axis=1)]) == {6}
 
 
 REFUSALS = {

@@ -1,134 +1,114 @@
-// The points on the graphics card: a deck.gl effect that places them, and a layer that shades them.
+// The shown points and what is known of each. They come in layers: the overview and, of a large survey, the detail,
+// which is every point in a square. A point's number here counts through the layers.
 
-import { TEXTURE_WIDTH, placePoints, shadePixels, uniforms } from "./shaders.js";
+import { bytes } from "./server.js";
+import { TEXTURE_WIDTH } from "./shaders.js";
 
-// The points come shuffled, so the first ones are an even sample to draw while the camera moves.
-const WHILE_MOVING = 400_000;
-// In spacings: points further apart than this in depth are not on one surface.
-const GAP = 6;
-const EXACT = { minFilter: "nearest", magFilter: "nearest" };
+const GREY = "#b4b9c0";
+const toRgb = (colour) => [1, 3, 5].map((start) => parseInt(colour.slice(start, start + 2), 16));
 
 export class Cloud {
-  id = "cloud";
-  props = null;
-  moving = false;
-  dotScale = 1.8;
-  /** x, y, z and a radius: the line of sight to this place is kept clear. */
-  focus = [0, 0, 0, 0];
-  /** Changes whenever other points are hidden. */
-  hiding = "";
+  /** Each has the server's `id`, `count`, `spacing` and `square`, its `start` here, and its `arrays`. */
+  layers = [];
+  positions = new Float32Array(0);
+  /** Four bytes a point. An alpha of 0 hides the point. */
+  rgba = new Uint8Array(0);
+  /** These change whenever the colours do, and whenever other points are hidden. */
+  painted = 0;
+  hiding = 0;
+  ramps = {};
 
-  constructor(device, positions, spacing) {
-    Object.assign(this, { device, positions, spacing, count: positions.length / 3 });
-    const height = Math.ceil(this.count / TEXTURE_WIDTH);
-    /** Four bytes a point. An alpha of 0 hides the point. */
-    this.rgba = new Uint8Array(TEXTURE_WIDTH * height * 4);
-    this.colours = device.createTexture({ format: "rgba8unorm", width: TEXTURE_WIDTH, height, sampler: EXACT });
-    this.points = new luma.Model(device, {
-      ...placePoints,
-      modules: [uniforms],
-      topology: "point-list",
-      bufferLayout: [{ name: "position", format: "float32x3" }],
-      attributes: { position: device.createBuffer({ data: positions }) },
-      bindings: { colours: this.colours },
-      parameters: { depthWriteEnabled: true, depthCompare: "less", blend: false },
-    });
-    this.pixels = new luma.Model(device, {
-      ...shadePixels,
-      modules: [uniforms],
-      vertexCount: 3,
-      parameters: { depthWriteEnabled: false, depthCompare: "always" },
-    });
+  get count() {
+    return this.positions.length / 3;
   }
 
-  setup() {}
-  cleanup() {}
+  get detail() {
+    return this.layers[1];
+  }
+
+  /** Fetch the arrays that are new. Returns a function that puts them in place, or null if there are none. */
+  async fetch(layers) {
+    const load = async (name) => new Uint8Array(await bytes(name));
+    this.ramps.height ??= await load("ramps/height");
+    this.ramps.confidence ??= await load("ramps/confidence");
+    let [start, changed] = [0, layers.length !== this.layers.length];
+    const fetched = [];
+    for (const layer of layers) {
+      const old = this.layers.find(({ id }) => id === layer.id);
+      const arrays = {};
+      for (const [name, stamp] of Object.entries(layer.stamps)) {
+        const isCurrent = old?.stamps[name] === stamp;
+        arrays[name] = isCurrent ? old.arrays[name] : await load(`${layer.id}/${name}`);
+      }
+      changed ||= JSON.stringify(old?.stamps) !== JSON.stringify(layer.stamps);
+      arrays.class = arrays.prediction?.subarray(0, layer.count);
+      arrays.confidence = arrays.prediction?.subarray(layer.count);
+      fetched.push({ ...layer, start, arrays });
+      start += layer.count;
+    }
+    return changed ? () => this.#take(fetched, start) : null;
+  }
+
+  #take(layers, count) {
+    const ids = (list) => String(list.map(({ id }) => id));
+    if (ids(layers) !== ids(this.layers)) {
+      this.positions = new Float32Array(3 * count);
+      for (const { start, arrays } of layers) this.positions.set(new Float32Array(arrays.positions.buffer), 3 * start);
+      this.rgba = new Uint8Array(4 * TEXTURE_WIDTH * Math.ceil(count / TEXTURE_WIDTH));
+    }
+    this.layers = layers;
+  }
+
+  has(mode) {
+    return Boolean(this.layers[0]?.arrays[mode]);
+  }
 
   position(point) {
     return [...this.positions.subarray(3 * point, 3 * point + 3)];
   }
 
-  upload(hiding) {
-    this.colours.writeData(this.rgba);
-    this.hiding = hiding;
+  layerOf(point) {
+    return this.layers.findLast(({ start }) => start <= point);
   }
 
-  preRender({ viewports: [viewport] }) {
-    const { width, height } = this.device.canvasContext.canvas;
-    const drawn = this.moving ? Math.min(this.count, WHILE_MOVING) : this.count;
-    const cloud = {
-      toClip: viewport.viewProjectionMatrix,
-      focus: this.focus,
-      eye: viewport.cameraPosition,
-      dotSize: this.dotScale * this.spacing * Math.sqrt(this.count / drawn) * viewport.scale * viewport.focalDistance,
-      pixelRatio: width / viewport.width,
-    };
-    const asked = JSON.stringify([cloud, width, height, drawn, this.hiding]);
-    if (asked === this.placed) return;
-    Object.assign(this, { placed: asked, eye: cloud.eye });
-
-    if (this.front?.width !== width || this.front.height !== height) this.#resize(width, height);
-    this.points.setVertexCount(drawn);
-    this.points.shaderInputs.setProps({ cloud });
-    this.pixels.shaderInputs.setProps({ cloud });
-    const pass = this.device.beginRenderPass({
-      framebuffer: this.front,
-      parameters: { viewport: [0, 0, width, height] },
-      clearColor: [0, 0, 0, 0],
-      clearDepth: 1,
-    });
-    this.points.draw(pass);
-    pass.end();
+  /** How the server knows a point. */
+  address(point) {
+    const { id, start } = this.layerOf(point);
+    return { layer: id, point: point - start };
   }
 
-  #resize(width, height) {
-    for (const old of [this.front, this.identities, this.depths]) old?.destroy();
-    const texture = (format) => this.device.createTexture({ format, width, height, sampler: EXACT });
-    [this.identities, this.depths] = [texture("rgba8unorm"), texture("depth32float")];
-    this.front = this.device.createFramebuffer({
-      width,
-      height,
-      colorAttachments: [this.identities],
-      depthStencilAttachment: this.depths,
-    });
-    this.pixels.setBindings({ colours: this.colours, identities: this.identities, depths: this.depths });
+  value(name, point) {
+    const { arrays, start } = this.layerOf(point);
+    return arrays[name]?.[point - start];
   }
 
-  /** The point that is seen at a place on the canvas, or the nearest within `reach` pixels of it, or null. */
-  pick(x, y, reach = 6) {
-    if (!this.front) return null;
-    const ratio = this.front.width / this.device.canvasContext.canvas.clientWidth;
-    const [column, row] = [Math.floor(x * ratio), this.front.height - 1 - Math.floor(y * ratio)];
-    const radius = Math.round(reach * ratio);
-    const side = 2 * radius + 1;
-    const bytes = this.device.readPixelsToArrayWebGL(this.front, {
-      sourceX: column - radius,
-      sourceY: row - radius,
-      sourceWidth: side,
-      sourceHeight: side,
-    });
-    const seen = [];
-    for (let pixel = 0; pixel < side * side; pixel++) {
-      const number = bytes[4 * pixel] + (bytes[4 * pixel + 1] << 8) + (bytes[4 * pixel + 2] << 16);
-      const distance = Math.hypot((pixel % side) - radius, Math.floor(pixel / side) - radius);
-      if (number && distance <= radius) seen.push({ point: number - 1, distance });
+  /** Colour by `height`, `sensor`, `features`, `class` or `confidence`. `hidden` holds the ids of classes. */
+  paint(mode, classes, hidden) {
+    const { rgba, positions } = this;
+    const palette = new Uint8Array(3 * 256);
+    for (let id = 0; id < 256; id++) palette.set(toRgb(GREY), 3 * id);
+    for (const { id, colour } of classes) palette.set(toRgb(colour), 3 * id);
+    const alphas = Uint8Array.from({ length: 256 }, (_, id) => (hidden.has(id) ? 0 : 255));
+    let isHidingOthers = false;
+    for (const layer of this.layers) {
+      const { start, count, arrays } = layer;
+      const shown = arrays[mode] ? mode : "height";
+      const table = shown === "class" ? palette : this.ramps[shown];
+      const [source, values, ids] = [table ?? arrays[shown], table && arrays[shown], arrays.class];
+      const [x, y, half] = (layer !== this.detail && this.detail?.square) || [0, 0, -1];
+      for (let row = 0; row < count; row++) {
+        const from = 3 * (values ? values[row] : row);
+        const point = start + row;
+        const isReplaced = Math.abs(positions[3 * point] - x) < half && Math.abs(positions[3 * point + 1] - y) < half;
+        const alpha = isReplaced ? 0 : ids ? alphas[ids[row]] : 255;
+        isHidingOthers ||= alpha !== rgba[4 * point + 3];
+        rgba[4 * point] = source[from];
+        rgba[4 * point + 1] = source[from + 1];
+        rgba[4 * point + 2] = source[from + 2];
+        rgba[4 * point + 3] = alpha;
+      }
     }
-    if (!seen.length) return null;
-    // A pixel's gap in a roof or a tree is not what anyone aims at, so a point far in front of it wins.
-    const [first, ...beside] = seen.sort((one, other) => one.distance - other.distance);
-    const away = ({ point }) => Math.hypot(...this.position(point).map((value, axis) => value - this.eye[axis]));
-    const touching = beside.filter(({ distance }) => distance <= first.distance + ratio);
-    const nearer = touching.filter((other) => away(other) < away(first) - GAP * this.spacing);
-    return (nearer.length > touching.length / 2 ? nearer[0] : first).point;
-  }
-}
-
-export class CloudLayer extends deck.Layer {
-  static layerName = "CloudLayer";
-
-  initializeState() {}
-
-  draw() {
-    if (this.props.cloud.front) this.props.cloud.pixels.draw(this.context.renderPass);
+    this.painted++;
+    this.hiding += isHidingOthers;
   }
 }

@@ -1,247 +1,255 @@
-// Joins the server, the panel and the 3D view. The page shows only what the server has confirmed.
+// Joins the server, the panel and the views. The page shows only what the server has stored.
 
-import { paint } from "./paint.js";
-import { $, CLASS_KEYS, showClasses, showClicks, showModes, showStatus, tell } from "./panel.js";
-import { act, bytes, lastAnswered, nextState } from "./server.js";
-import { NOTHING, Viewer } from "./viewer.js";
+import { run, waiting, watchers } from "./actions.js";
+import { clamp } from "./camera.js";
+import { editClass, listenForNames } from "./class_forms.js";
+import { Cloud } from "./cloud.js";
+import { detailFor } from "./detail.js";
+import { $, showMiss, tell } from "./dom.js";
+import { listenToKeys } from "./keys.js";
+import { showClasses, showLabels, showModes, showStatus, showTool, showUnder } from "./panel.js";
+import { act, json, lastAnswered, nextState, reconnect } from "./server.js";
+import { Slab } from "./slab.js";
+import { Stage } from "./stage.js";
+import { Suggestions } from "./suggestions.js";
 
-let state = { version: -1 };
-let viewer = null;
-/** The arrays that `paint` reads, as they arrive. */
-const known = {};
-const ramps = {};
-const view = {
-  mode: "height",
-  chosen: null,
-  hidden: new Set(),
-  suggestion: null,
-  marker: null,
-  /** Which prediction `known` holds, and which version of the state is painted. */
-  prediction: 0,
-  painted: -1,
-};
+const cloud = new Cloud();
+let [state, stage, suggestions, labels] = [{ version: -1 }, null, null, []];
+/** What the user has chosen to see and to label with. Classes go by their ids. */
+const choices = { mode: "class", chosen: null, hidden: new Set() };
+let [hoveredMarker, paintedVersion, isLoadingDetail] = [null, -1, false];
 
-// One action at a time, in the order given, so that an undo follows the click that it undoes.
-let [queue, waiting] = [Promise.resolve(), 0];
-function run(task) {
-  waiting++;
-  tell("");
-  showBusy();
-  queue = queue.then(async () => {
-    try {
-      await task();
-    } catch (error) {
-      setAsking(false);
-      tell(error.message, { error: true });
-    }
-    waiting--;
-    showBusy();
-  });
-}
+const chosenClass = () => state.classes.find(({ id }) => id === choices.chosen);
+const shownMode = () => (cloud.has(choices.mode) ? choices.mode : "height");
+const send = (action, details) => run(() => act(action, details));
 
 /** From an action's start until its colours are painted. */
 function showBusy() {
-  document.body.ariaBusy = waiting > 0 || view.painted < lastAnswered || state.busy;
+  document.body.ariaBusy = Boolean(waiting || isLoadingDetail || paintedVersion < lastAnswered || state.busy);
 }
-
-async function suggest() {
-  ask(null);
-  const { point } = await act("suggest");
-  if ($("question").hidden) return;
-  ask(point);
-  viewer.visit(point);
-}
-
-/** With null, nothing can be answered, so that a second key press does not label a place that nobody has seen. */
-function ask(point) {
-  view.suggestion = point;
-  $("unknown").disabled = $("answers").inert = point === null;
-  viewer?.ring(point);
-}
-
-function setAsking(asking) {
-  $("question").hidden = !asking;
-  if (asking) run(suggest);
-  else ask(null);
-}
-
-function answer(name) {
-  const point = view.suggestion;
-  if (point === null) return;
-  ask(null);
-  run(async () => {
-    await act("click", { point, name });
-    await suggest();
-  });
-}
-
-/** Add or rename a class, and choose it. */
-function select(action, details) {
-  run(async () => {
-    view.chosen = (await act(action, details)).name;
-    show();
-  });
-}
-
-const handlers = {
-  choose(name) {
-    view.chosen = name;
-    answer(name);
-    show();
-  },
-  rename(row) {
-    const old = state.classes[row].name;
-    const name = prompt(`Rename "${old}". With the name of another class, its clicks join that one.`, old)?.trim();
-    if (name && name !== old) select("rename", { row, name });
-  },
-  toggle(name) {
-    if (!view.hidden.delete(name)) view.hidden.add(name);
-    repaint();
-  },
-  visit: (click) => viewer.visit(click.point),
-  remove: (click) => click && run(() => act("delete", { point: click.point })),
-  onClick({ point, marker }, button) {
-    if (button === 2) return handlers.remove(marker);
-    if (button !== 0 || point === null) return;
-    const name = view.chosen;
-    if (name === null) tell("Add a class first, then click its points.");
-    else run(() => act("click", { point, name }));
-  },
-  onHover({ point, marker }) {
-    view.marker = marker;
-    let text = "Click to label · drag to turn · right-drag to pan · wheel to zoom";
-    if (marker) text = `Clicked: ${marker.name || "cannot tell"} · right-click to delete`;
-    else if (point !== null) {
-      text = `Height ${(viewer.cloud.position(point)[2] + state.scene.base).toFixed(2)} m`;
-      const name = known.class && state.classes[known.class[point]]?.name;
-      if (name) text += ` · ${name} · confidence ${(known.confidence[point] / 255).toFixed(2)}`;
-    }
-    $("under").textContent = text;
-  },
-};
 
 function show() {
-  showStatus(state, known);
-  showClasses(state, view, handlers);
-  showClicks(state, handlers);
-  showModes(state, known, view.mode, ramps);
+  showStatus(state);
+  showClasses(state, choices, classHandlers);
+  showModes(state, cloud, shownMode());
+  if (!stage) return;
+  showTool(stage);
+  stage.colour = chosenClass()?.colour ?? "#ffffff";
+  const isShown = ({ id }) => !choices.hidden.has(id);
+  stage.markers = labels.filter((label) => label.place && isShown(label));
 }
 
-function repaint(mode = view.mode) {
-  view.mode = [mode, "features", "height"].find((choice) => known[choice]);
-  paint(viewer.cloud.rgba, view.mode, known, ramps, state.classes, view.hidden);
-  viewer.cloud.upload(view.hidden.size ? `${view.prediction} ${[...view.hidden]}` : "");
-  viewer.redraw();
+function repaint() {
+  cloud.paint(shownMode(), [...state.classes, ...state.others], choices.hidden);
+  show();
+  stage.redraw();
+}
+
+// The class goes by name, and is looked up when the action's turn comes: it may be one that was added just before.
+let chosenName = null;
+function choose({ id, name }) {
+  [choices.chosen, chosenName] = [id, name];
   show();
 }
 
-/** Fetch what the state says is new, and draw it. */
-async function catchUp() {
-  const load = async (name) => new Uint8Array(await bytes(name));
-  if (!viewer) {
-    viewer = await Viewer.open($("view"), new Float32Array(await bytes("positions")), state.scene, handlers).catch(() => {
-      throw new Error("This browser cannot draw in 3D. Turn on WebGL 2, or open this address in another browser.");
-    });
-    [known.height, ramps.height, ramps.confidence] = await Promise.all(["height", "heights", "confidences"].map(load));
+function label(action, details) {
+  run(async () => {
+    if (chosenName === null) throw new Error("Choose a class first: press its number, or click it in the list.");
+    await act(action, { ...details, name: chosenName });
+  });
+}
+
+const classHandlers = {
+  choose(kind) {
+    run(async () => choose(kind));
+    suggestions?.answer(kind.name);
+  },
+  edit: (kind) =>
+    editClass(kind, {
+      onChange: (to) => run(async () => choose(await act("change-class", { name: kind.name, to }))),
+      onDelete: () => send("delete-class", { name: kind.name }),
+    }),
+  toggle({ id }, isAlone) {
+    const { hidden } = choices;
+    const others = [...state.classes, ...state.others].map((kind) => kind.id).filter((other) => other !== id);
+    const wasAlone = others.every((other) => hidden.has(other));
+    if (isAlone) [id, ...others].forEach((each) => hidden[wasAlone || each === id ? "delete" : "add"](each));
+    else if (!hidden.delete(id)) hidden.add(id);
     repaint();
-  }
-  for (const name of ["sensor", "features"].filter((name) => state.arrays.includes(name) && !known[name])) {
-    known[name] = await load(name);
-    repaint(name === "features" ? name : view.mode);
-  }
-  if (state.prediction !== view.prediction) {
-    const both = state.prediction ? await load("prediction") : [];
-    const first = !known.class;
-    known.class = both.length ? both.subarray(0, both.length / 2) : null;
-    known.confidence = both.length ? both.subarray(both.length / 2) : null;
-    view.prediction = state.prediction;
-    repaint(first ? "class" : view.mode);
-  }
-}
+    if (suggestions.isOn) $("suggest").click();
+  },
+};
 
-/** A class keeps its row when it is renamed, and stays chosen or hidden. */
-function followRenames(before) {
-  const now = new Map(before.map(({ name }, row) => [name, state.classes[row].name]));
-  view.chosen = now.get(view.chosen) ?? view.chosen ?? state.classes[0]?.name ?? null;
-  view.hidden = new Set([...view.hidden].map((name) => now.get(name)));
-}
+const labelHandlers = {
+  visit: ({ position, across }) => stage.visit(position, across),
+  remove: (label) => label && send("delete", label.place ? { place: label.place } : { stroke: label.stroke }),
+};
 
-async function follow() {
-  for (;;) {
-    const before = state;
-    state = await nextState(state.version, (text) => tell(text, { error: true }));
-    followRenames(before.classes ?? []);
-    if (!before.classes && !state.classes.length) $("name").focus();
+const stageHandlers = {
+  onClick({ point, marker }, button, view, pixel) {
+    if (button === 2) labelHandlers.remove(marker);
+    if (button !== 0) return;
+    if (marker) label("click", { place: marker.place });
+    else if (point !== null) label("click", cloud.address(point));
+    else showMiss(view.element, pixel);
+  },
+  onStroke(select) {
+    const onlyClass = $("only-class").value ? Number($("only-class").value) : null;
+    const layers = select({ onlyClass, onlyVisible: $("only-visible").checked });
+    const which = onlyClass === null ? "" : ` of ${$("only-class").selectedOptions[0].text}`;
+    if (!layers.some(({ chosen }) => chosen)) return tell(`The ${stage.tool} took no point${which}.`);
+    const toText = (bits) => btoa(Array.from(bits, (byte) => String.fromCharCode(byte)).join(""));
+    label("stroke", { layers: layers.map(({ id, bits }) => ({ id, bits: toText(bits) })) });
+  },
+  onHover(under) {
+    hoveredMarker = under.marker;
+    showUnder(under, state, cloud, stage.tool);
+  },
+  onSlab(isNew) {
+    if (isNew) stage.tool = "click";
     show();
-    await catchUp();
-    if (JSON.stringify(state.clicks) !== JSON.stringify(before.clicks)) viewer.mark(state.clicks);
-    view.painted = state.version;
-    showBusy();
-  }
-}
-
-const buttons = {
-  suggest: ["n", () => setAsking(true)],
-  unknown: ["x", () => answer("")],
-  stop: ["escape", () => setAsking(false)],
-  undo: ["z", () => run(() => act("undo"))],
-  save: ["s", () => run(async () => tell((await act("save", { keep: $("keep").checked })).message))],
-  top: ["t", () => viewer?.showAll(90)],
-  reset: ["r", () => viewer?.showAll()],
-  keys: ["?", () => $("help").showModal()],
-};
-const keys = {
-  a: () => $("name").focus(),
-  "+": () => viewer?.resizeDots(1.25),
-  "=": () => viewer?.resizeDots(1.25),
-  "-": () => viewer?.resizeDots(0.8),
-  delete: () => handlers.remove(view.marker),
-  backspace: () => handlers.remove(view.marker),
-};
-for (const [id, [key, action]] of Object.entries(buttons)) {
-  $(id).onclick = action;
-  keys[key] = () => $(id).click();
-}
-for (const button of $("modes").children) {
-  button.onclick = () => repaint(button.dataset.mode);
-  keys[button.querySelector("kbd").textContent.toLowerCase()] = () => button.click();
-}
-CLASS_KEYS.forEach((key, index) => (keys[key] = () => state.classes[index] && handlers.choose(state.classes[index].name)));
-
-addEventListener("keydown", (event) => {
-  if (event.target === $("name")) {
-    // Someone who has typed the last class, and points at the scan, means 1 as a shortcut.
-    const choosing = !$("name").value && state.classes[CLASS_KEYS.indexOf(event.key)] && $("view").matches(":hover");
-    if (!choosing && event.key !== "Escape") return;
-    $("name").blur();
-  }
-  const key = event.key.toLowerCase();
-  // On a French keyboard the digit keys type other signs.
-  const action = keys[key] ?? keys[event.code.replace("Digit", "")];
-  // Ctrl+Z and Ctrl+S are ours too. With Shift, Z means "redo", and must not take one more click away.
-  const browsers = event.altKey || ((event.ctrlKey || event.metaKey) && (event.shiftKey || !"zs".includes(key)));
-  if (!action || browsers || event.repeat || $("help").open) return;
-  event.preventDefault();
-  action();
-});
-$("view").addEventListener("pointerdown", () => {
-  // A shortcut that was pressed on the way to the scan has landed in the field.
-  const typed = $("name").value;
-  if (typed.length === 1 && state.classes[CLASS_KEYS.indexOf(typed)]) {
-    $("name").value = "";
-    keys[typed]();
-  }
-  $("name").blur();
-});
-
-$("new-class").onsubmit = (event) => {
-  event.preventDefault();
-  const name = $("name").value.trim();
-  $("name").value = "";
-  // Several classes can be typed in a row. An empty line gives the keys back to the shortcuts.
-  if (!name || view.suggestion !== null) $("name").blur();
-  if (name) select("class", { name });
+    loadDetail();
+  },
+  onRest: loadDetail,
 };
 
-handlers.onHover(NOTHING);
-follow().catch((error) => tell(error.message, { error: true }));
+async function loadDetail() {
+  const request = state.scene.isThinned && !isLoadingDetail && detailFor(stage.interest, cloud, state.scene);
+  if (!request) return;
+  isLoadingDetail = true;
+  showBusy();
+  await act("detail", request).catch((error) => tell(error.message, "error"));
+  isLoadingDetail = false;
+  showBusy();
+}
+
+function travel(way) {
+  run(async () => {
+    const { answered, title } = await act(way);
+    // Taking back an answer asks that question again.
+    if (answered && way === "undo") suggestions.ask(answered);
+    else if (answered) suggestions.stop();
+    if (title && !answered) tell(`${way === "undo" ? "Undone" : "Redone"}: ${title}`);
+  });
+}
+
+function resizeBrush(radius) {
+  stage.brushRadius = clamp(radius, 3, 80);
+  show();
+  stage.redraw();
+}
+
+function connectControls() {
+  const setTool = (tool) => {
+    stage.tool = tool;
+    show();
+    stage.redraw();
+  };
+  for (const button of $("tools").children) button.onclick = () => setTool(button.dataset.tool);
+  for (const button of $("modes").children) {
+    button.onclick = () => {
+      choices.mode = button.dataset.mode;
+      repaint();
+    };
+  }
+  const clicks = {
+    undo: () => travel("undo"),
+    redo: () => travel("redo"),
+    save: () => send("save"),
+    top: () => stage.showTop(),
+    reset: () => stage.showAll(),
+    keys: () => $("help").showModal(),
+    further: () => stage.showSlab(stage.slab.stepped(1)),
+    nearer: () => stage.showSlab(stage.slab.stepped(-1)),
+    "close-section": () => stage.showSlab(null),
+  };
+  for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
+  $("keep").onchange = () => send("keep", { keep: $("keep").checked });
+  $("brush-size").oninput = () => resizeBrush($("brush-size").valueAsNumber);
+  $("only-class").onchange = () => $("only-class").blur();
+  $("thickness").oninput = () => {
+    const { from, to, thickness } = stage.slab;
+    stage.showSlab(new Slab(from, to, $("thickness").valueAsNumber > 0 ? $("thickness").valueAsNumber : thickness));
+  };
+  listenForNames((name) => run(async () => choose(await act("add-class", { name }))));
+  const keys = {
+    a: () => $("name").focus(),
+    z: () => travel("undo"),
+    y: () => travel("redo"),
+    "+": () => stage.resizeDots(1.25),
+    "=": () => stage.resizeDots(1.25),
+    "-": () => stage.resizeDots(0.8),
+    "[": () => resizeBrush(stage.brushRadius * 0.8),
+    "]": () => resizeBrush(stage.brushRadius * 1.25),
+    delete: () => labelHandlers.remove(hoveredMarker),
+    backspace: () => labelHandlers.remove(hoveredMarker),
+    escape() {
+      if (stage.cancel()) return;
+      if (suggestions.isOn) suggestions.stop();
+      else if (stage.tool !== "click") setTool("click");
+      else stage.showSlab(null);
+    },
+  };
+  listenToKeys(keys, (digit) => {
+    const kind = state.classes.find(({ key }) => key === digit);
+    if (kind) classHandlers.choose(kind);
+  });
+  Object.assign(watchers, { onChange: showBusy, onFailure: () => suggestions.stop() });
+}
+
+/** Fetch what a new state says is new. Only then is it shown, all at once. */
+async function catchUp(next) {
+  const before = state;
+  if (!before.scene) showStatus(next);
+  const isEdited = next.revision !== before.revision;
+  const [nextLabels, takeArrays] = await Promise.all([isEdited ? json("labels") : labels, cloud.fetch(next.layers)]);
+  const { positions } = cloud;
+  [state, labels] = [next, nextLabels];
+  takeArrays?.();
+  const ids = [...state.classes, ...state.others].map(({ id }) => id);
+  for (const id of choices.hidden) if (!ids.includes(id)) choices.hidden.delete(id);
+  // An answer may be newer than this state, and have chosen a class that is not in it yet.
+  if (state.version >= lastAnswered) [choices.chosen, chosenName] = [chosenClass()?.id ?? null, chosenClass()?.name ?? null];
+  if (!stage) start();
+  if (isEdited) showLabels(labels, state.scene, labelHandlers);
+  const palette = ({ classes, others }) => JSON.stringify([classes, others].flat().map((kind) => [kind?.id, kind?.colour]));
+  if (takeArrays || palette(state) !== palette(before)) repaint();
+  else show();
+  if (isEdited) stage.redraw();
+  if (cloud.positions !== positions) stage.showSlab(stage.slab);
+  if (state.notice.number !== before.notice?.number && (before.notice || state.notice.kind === "error")) {
+    tell(state.notice.text, state.notice.kind);
+  }
+  paintedVersion = state.version;
+  showBusy();
+}
+
+function start() {
+  stage = new Stage(cloud, state.scene, stageHandlers);
+  suggestions = new Suggestions(stage, choices.hidden);
+  connectControls();
+  document.body.inert = false;
+}
+
+function showOffline(isOffline) {
+  const saving = state.saved === "saving" ? ` It was saving: if it has stopped, ${state.outName} was not written.` : "";
+  const advice = "Every label that you see is stored. Run the command again, and this page carries on.";
+  Object.assign($("offline"), { hidden: !isOffline, textContent: `snapjax does not answer.${saving} ${advice}` });
+}
+
+for (let after = -1; ; ) {
+  const next = await nextState(after).catch(() => null);
+  try {
+    if (next) await catchUp(next);
+    after = next ? next.version : -1;
+  } catch (error) {
+    after = -1;
+    // The detail that this state named may have been replaced meanwhile. A view that cannot open is for good.
+    if (state.scene && !stage) {
+      tell(error.message, "error");
+      break;
+    }
+  }
+  showOffline(!next);
+  if (after < 0) await reconnect(next?.key ?? state.key);
+}
