@@ -17,7 +17,7 @@ const cloud = new Cloud();
 let [state, stage, suggestions, labels] = [{ version: -1 }, null, null, []];
 /** What the user has chosen to see and to label with. Classes go by their ids. */
 const choices = { mode: "class", chosen: null, hidden: new Set() };
-let [hoveredMarker, paintedVersion, isLoadingDetail] = [null, -1, false];
+let [hoveredMarker, paintedVersion, isDetailDue, isLoadingDetail] = [null, -1, false, false];
 
 const chosenClass = () => state.classes.find(({ id }) => id === choices.chosen);
 const shownMode = () => (cloud.has(choices.mode) ? choices.mode : "height");
@@ -108,18 +108,25 @@ const stageHandlers = {
   onSlab(isNew) {
     if (isNew) stage.tool = "click";
     show();
+    stageHandlers.onRest();
+  },
+  onRest() {
+    isDetailDue = state.scene.isThinned;
     loadDetail();
   },
-  onRest: loadDetail,
 };
 
+/** One request at a time, and none until the last one's points are shown. */
 async function loadDetail() {
-  const request = state.scene.isThinned && !isLoadingDetail && detailFor(stage.interest, cloud, state.scene);
+  if (!isDetailDue || isLoadingDetail || paintedVersion < lastAnswered) return;
+  isDetailDue = false;
+  const request = detailFor(stage.interest, cloud, state.scene);
   if (!request) return;
   isLoadingDetail = true;
   showBusy();
-  await act("detail", request).catch((error) => tell(error.message, "error"));
+  await act("detail", request).catch((error) => error.message && tell(error.message, "error"));
   isLoadingDetail = false;
+  loadDetail();
   showBusy();
 }
 
@@ -221,6 +228,7 @@ async function catchUp(next) {
     tell(state.notice.text, state.notice.kind);
   }
   paintedVersion = state.version;
+  loadDetail();
   showBusy();
 }
 
