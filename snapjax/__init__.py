@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from snapjax.jobs.evaluate import evaluate
     from snapjax.jobs.info import info
     from snapjax.learning import learn
-    from snapjax.model import Model, load
+    from snapjax.model import Model, load, pretrained_model
     from snapjax.points import Points
     from snapjax.survey import Rules, Survey
 
@@ -19,12 +19,13 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Model", "Points", "ReadOptions", "Rules", "SnapjaxError", "Survey",
-    "classify", "evaluate", "info", "learn", "load",
+    "classify", "evaluate", "info", "learn", "load", "pretrained_model",
 ]  # fmt: skip
 
 _HOMES = {
     "Model": "model", "Points": "points", "ReadOptions": "io", "Rules": "survey", "Survey": "survey",
     "learn": "learning", "load": "model",
+    "pretrained_model": "model",
     "classify": "jobs.classify", "evaluate": "jobs.evaluate", "info": "jobs.info",
 }  # fmt: skip
 

@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from snapjax.errors import SnapjaxError
-from snapjax.geometry.pyramid import Pyramid, build_pyramid
+from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods import PRESETS, method_for
 from snapjax.methods.extractor import Extractor
-from snapjax.model import Model, load, load_unfitted
+from snapjax.model import Model, load, load_unfitted, perceive
 from snapjax.points import Chunk
+from snapjax.pretrained.network import Network
 from snapjax.progress import Progress, silent
 from snapjax.store import folder as model_folder
-from snapjax.store.contents import describe_encoder
+from snapjax.store.contents import describe_encoder, hash_with
+from snapjax.store.weights import Weights, load_network
 from snapjax.survey import Scans, Survey
 
 log = logging.getLogger(__name__)
-
-SAMPLES, SAMPLE_POINTS = 8, 250_000
-"""A survey larger than these together is learned from through this many areas of this size."""
 
 
 def learn(
@@ -33,6 +32,7 @@ def learn(
     preset: str | None = None,
     start: Model | str | Path | None = None,
     encoder: Any = None,
+    weights: Weights = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Model:
@@ -59,7 +59,10 @@ def learn(
     from snapjax.training.sharding import on_first_host
 
     base = start if start is None or isinstance(start, Model) else load(start, encoder=encoder)
+    if base and not base.extractor:
+        raise SnapjaxError("The model to start from has learned nothing from a scan, so there is nothing to fine-tune")
     chosen, encoder = choose_settings(preset, settings, base), encoder or (base and base.extractor.encoder)
+    network = base.network if base and weights is None else choose_network(chosen, weights)
     folder = None if folder is None else Path(folder)
     if folder is not None and model_folder.is_finished(folder):
         raise SnapjaxError(f"{folder}: already holds a finished model, which is never replaced. Choose another folder")
@@ -68,7 +71,7 @@ def learn(
     if base:
         base.check_channels(survey, estimate=False)
         base.accept(survey)
-    samples = survey.samples(SAMPLES, SAMPLE_POINTS)
+    samples = survey.samples()
     if not survey.spacing:
         raise SnapjaxError(f"{survey.name}: has fewer than two distinct points, so there is nothing to learn from")
     method = method_for(chosen, encoder)
@@ -77,28 +80,30 @@ def learn(
     def pyramids() -> Iterator[Pyramid]:
         for index, sample in enumerate(samples):
             progress("snapshots", index, len(samples))
-            yield build_pyramid(Chunk(sample), grid)
+            yield perceive(Chunk(sample), grid, network)[0]
         progress("snapshots", len(samples), len(samples))
 
     if folder is not None:
-        on_first_host(lambda: _claim(folder, _job(survey, chosen, encoder, base)))
+        on_first_host(lambda: _claim(folder, _job(survey, chosen, network, encoder, base)))
     try:
-        checkpoints, weights = folder and folder / model_folder.CHECKPOINTS, base.extractor.learned if base else None
-        learned = method.learn(pyramids(), [*map(len, samples)], weights, checkpoints, progress)
+        checkpoints, earlier = folder and folder / model_folder.CHECKPOINTS, base.extractor.learned if base else None
+        learned = method.learn(pyramids(), [*map(len, samples)], earlier, checkpoints, progress)
     except SnapjaxError:
         if folder is not None:
             model_folder.abandon(folder)
         raise
     names = {tile.digest: Path(tile.name).name for tile in survey.tiles}
-    model = Model(grid, Extractor(chosen, learned, encoder), names, survey.frame.describe())
+    model = Model(grid, Extractor(chosen, learned, encoder), names, survey.frame.describe(), network)
     if folder is not None:
         on_first_host(lambda: model_folder.finish(folder, model))
     return model
 
 
-def learn_beside(survey: Survey, out: Path, settings: Any, progress: Progress = silent) -> tuple[Model, Path]:
+def learn_beside(
+    survey: Survey, out: Path, settings: Any, network: Network | None, progress: Progress = silent
+) -> tuple[Model, Path]:
     """The model for an output: one that an earlier run left beside it for these scans, or else a new one there."""
-    out, job = out.resolve() if out.name in ("", "..") else out, _job(survey.read(progress), settings)
+    out, job = out.resolve() if out.name in ("", "..") else out, _job(survey.read(progress), settings, network)
     stem = out.name if survey.is_folder or out.is_dir() else out.stem
     for number in count(1):
         folder = out.with_name(f"{stem}.model" + (f"-{number}" if number > 1 else ""))
@@ -106,13 +111,14 @@ def learn_beside(survey: Survey, out: Path, settings: Any, progress: Progress = 
             break
         if model_folder.is_finished(folder):
             model = load_unfitted(folder)
-            is_alike = model.extractor.settings == settings and model.units == survey.frame.describe()
+            is_alike = model.extractor and model.extractor.settings == settings
+            is_alike = is_alike and (model.units, _digest(model.network)) == (survey.frame.describe(), _digest(network))
             if is_alike and not model.learned_from.keys().isdisjoint(job["scans"]):
                 log.info("Using the features that were learned earlier, in %s.", folder)
                 with suppress(SnapjaxError):  # a damaged head is fitted anew
                     model.head, model.clicks = model_folder.load_head(folder)
                 return model, folder
-    return learn(survey, folder, preset=settings.name, progress=progress, **asdict(settings)), folder
+    return learn(survey, folder, preset=settings.name, weights=network, progress=progress, **asdict(settings)), folder
 
 
 def choose_settings(preset: str | None, changes: dict[str, Any], base: Model | None = None) -> Any:
@@ -127,12 +133,27 @@ def choose_settings(preset: str | None, changes: dict[str, Any], base: Model | N
     return replace(defaults, **changes)
 
 
-def _job(survey: Survey, settings: Any, encoder: Any = None, base: Model | None = None) -> dict[str, Any]:
+def choose_network(settings: Any, weights: Weights) -> Network | None:
+    if settings.name == "scene":
+        return load_network(weights)
+    if weights is not None:
+        raise SnapjaxError(f"The {settings.name} preset uses no pretrained weights")
+    return None
+
+
+def _digest(network: Network | None) -> str | None:
+    return network and hash_with(network.description, network.arrays)
+
+
+def _job(
+    survey: Survey, settings: Any, network: Network | None, encoder: Any = None, base: Model | None = None
+) -> dict[str, Any]:
     """All that decides what is learned, as it reads back from JSON."""
     job = {
         "scans": [tile.digest for tile in survey.tiles],
         "units or columns": [asdict(survey.frame), survey.options.columns],
         "settings": [settings.name, asdict(settings), describe_encoder(encoder), survey.piece_points],
+        "pretrained weights": _digest(network),
         "starting models": base and base.digest,
     }
     return json.loads(json.dumps(job))

@@ -12,15 +12,22 @@ from jaxtyping import Int
 
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.channels import conform, lacking
+from snapjax.geometry.grid import Grid, standard_grid
+from snapjax.geometry.noise import HIGH_NOISE
 from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.io import ClassTable
 from snapjax.labelling.head import Examples, Head, fit_head
+from snapjax.labelling.layers import check_heights, to_points
+from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
-from snapjax.labelling.voting import smooth, to_points, vote
-from snapjax.points import Chunk, Embedding, Margin, Points, Prediction
+from snapjax.labelling.voting import smooth, vote
+from snapjax.points import Chunk, Embedding, Known, Margin, Points, Prediction
+from snapjax.pretrained.network import Network
+from snapjax.pretrained.recognition import recognise, reground
 from snapjax.progress import Progress, part_of, silent
 from snapjax.store import folder as model_folder
 from snapjax.store.contents import Contents
+from snapjax.store.weights import Weights, load_network
 from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey, place_labels
 from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, read_chunk, sampled_plans
 from snapjax.survey.features import Features, gather_features
@@ -37,7 +44,9 @@ FEWEST_TO_JUDGE = 1000
 """The spacing of fewer points than this says little."""
 
 
-def pipeline(model: "Model", chunk: "Chunk | Stages", head: Head | None, progress: Progress = silent) -> "Stages":
+def pipeline(
+    model: "Model", chunk: "Chunk | Stages", head: Head | StandardHead | None, progress: Progress = silent
+) -> "Stages":
     """From a chunk's points to their classes. `learn` has made the model's grid and extractor, and `fit` the head.
 
     Args:
@@ -48,15 +57,27 @@ def pipeline(model: "Model", chunk: "Chunk | Stages", head: Head | None, progres
         The pyramid, the features of its anchors, and a class and a confidence for each of the chunk's own points.
     """
     if isinstance(chunk, Chunk):
-        pyramid = build_pyramid(chunk, model.grid)  # ground, voxels, neighbours, shapes
-        embedding = model.extractor(pyramid, progress)  # the features that were learned on the scan
+        pyramid, known = perceive(chunk, model.grid, model.network)
+        embedding = model.extractor(pyramid, progress) if model.extractor else _featureless(pyramid)  # the scan's own
+        embedding = embedding.beside(known) if known else embedding
     else:
         pyramid, embedding = chunk.pyramid, chunk.embedding
     if head is None:
         return Stages(pyramid, embedding)
-    votes = vote(head, embedding)  # the SVMs
-    votes = smooth(votes, embedding)  # over like neighbours
-    return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid))
+    if isinstance(head, StandardHead):  # no labels: the network's own classes
+        votes, layers = head.votes(embedding.chances), head.vegetation_heights
+    else:
+        votes, layers = smooth(vote(head, embedding), embedding), None  # the SVMs, over like neighbours
+    return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, layers))
+
+
+def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> tuple[Pyramid, Known | None]:
+    """The pipeline's first steps, which need nothing from the scan but its grid. Learning starts from here too."""
+    pyramid = build_pyramid(chunk, grid)  # noise, ground, voxels, neighbours, shapes
+    if network is None:
+        return pyramid, None
+    known = recognise(network, pyramid)  # features, and a probability for each kind of thing
+    return reground(pyramid, known), known  # heights above the ground that it found
 
 
 class Stages(NamedTuple):
@@ -78,15 +99,17 @@ class Stages(NamedTuple):
     def only(self, rows: Int[np.ndarray, " kept"]) -> "Stages":
         """As little as a head needs to classify some of the own points. An anchor stands in for lost neighbours."""
         pyramid, embedding = self.pyramid, self.embedding
-        kept, first, index = np.unique(pyramid.anchor_index[rows], return_index=True, return_inverse=True)
-        number = np.full(len(embedding.anchors), -1, np.int32)
+        index = pyramid.anchor_index[rows]
+        kept, first = np.unique(index, return_index=True)
+        kept, first = kept[kept >= 0], first[kept >= 0]
+        number = np.full(len(embedding.anchors) + 1, -1, np.int32)
         number[kept] = np.arange(len(kept))
-        neighbours = number[embedding.neighbours[kept]]
+        neighbours, index = number[embedding.neighbours[kept]], number[index]
         neighbours = np.where(neighbours < 0, number[kept, None], neighbours)
-        affinity = None if embedding.affinity is None else embedding.affinity[kept]
-        chunk = Chunk(pyramid.chunk.points[rows])
-        few = Pyramid(pyramid.grid, chunk, pyramid.xyz[rows], pyramid.heights[rows], [], first, index)
-        return Stages(few, Embedding(few.anchors, embedding.features[kept], index, neighbours, affinity))
+        affinity, chances = (None if each is None else each[kept] for each in (embedding.affinity, embedding.chances))
+        xyz, heights, noise = pyramid.xyz[rows], pyramid.heights[rows], pyramid.noise[rows]
+        few = Pyramid(pyramid.grid, Chunk(pyramid.chunk.points[rows]), xyz, heights, [], first, index, noise)
+        return Stages(few, Embedding(few.anchors, embedding.features[kept], index, neighbours, affinity, chances))
 
 
 class _Memory:
@@ -160,7 +183,7 @@ class Model(Contents):
 
     def predict_block(self, survey: Survey, block: Block, rules: Rules, progress: Progress = silent) -> Results:
         head, clicks = self.fitted()
-        results = Results(block.tiles, rules, head.codes.tolist(), survey.piece_points)
+        results = Results(block.tiles, rules, head.taught, survey.piece_points)
         places = survey.frame.to_metres(clicks.xyz)
         for chunk, stages in self.run(survey, block.plans, head, progress):
             results.add(chunk, stages.predicted, places, clicks.codes)
@@ -187,7 +210,7 @@ class Model(Contents):
         """
         check_count(count)  # before the long work
         survey = self.accept(scans, progress)
-        head, clicks = self.head, self.clicks
+        head, clicks = self.head if isinstance(self.head, Head) else None, self.clicks
         if labels is not None:
             clicks = place_labels(survey, labels, to_fit=False)
             head = self.unfitted().fit(survey, clicks, progress=progress).head if clicks.can_fit else None
@@ -200,7 +223,7 @@ class Model(Contents):
         model_folder.save(Path(folder), self)
 
     def run(
-        self, survey: Survey, plans: Sequence[ChunkPlan], head: Head | None, progress: Progress = silent
+        self, survey: Survey, plans: Sequence[ChunkPlan], head: Head | StandardHead | None, progress: Progress = silent
     ) -> Iterator[tuple[SurveyChunk, Stages]]:
         """The pipeline on one chunk at a time."""
         for index, plan in enumerate(plans):
@@ -215,26 +238,31 @@ class Model(Contents):
 
     @property
     def margin(self) -> Margin:
-        return self.grid.margin(self.extractor.reach(self.grid))
+        return self.grid.margin(max(part.reach(self.grid) for part in (self.extractor, self.network) if part))
 
     def accept(self, scans: Scans, progress: Progress = silent) -> Survey:
         """The scans as a survey, once they are known to suit this model."""
         survey = Survey.of(scans).read(progress)
-        self.check_channels(survey, estimate=self.extractor.estimates_channels)
+        self.check_channels(survey, estimate=not self.extractor or self.extractor.estimates_channels)
         is_known = [tile.digest in self.learned_from for tile in survey.tiles]
         if survey.frame.describe() != self.units and any(is_known):
             raise SnapjaxError(
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
                 f"{self.units}. Give the same --units, --z-units and --up"
             )
-        if not all(is_known) and survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.grid.spacing:
+        if (
+            self.extractor
+            and not all(is_known)
+            and survey.count >= FEWEST_TO_JUDGE
+            and survey.spacing > SPARSEST * self.grid.spacing
+        ):
             raise SnapjaxError(
                 f"{survey.name}: is too sparse for this model. Its points are {survey.spacing:.2g} m apart, and the "
                 f"model learned from points {self.grid.spacing:.2g} m apart. Check the units, or learn from this scan"
             )
         return survey
 
-    def fitted(self) -> tuple[Head, Clicks]:
+    def fitted(self) -> tuple[Head | StandardHead, Clicks]:
         if self.head is None or self.clicks is None:
             raise SnapjaxError("The model has no classes yet. Fit it, or give labels")
         return self.head, self.clicks
@@ -245,7 +273,8 @@ class Model(Contents):
 
     def __repr__(self) -> str:
         classes = f"classes {self.clicks.table.describe()}" if self.clicks else "not fitted"
-        return f"<Model: {self.extractor.settings}, spacing {self.grid.spacing:.2g} m, {classes}>"
+        features = self.extractor.settings if self.extractor else "pretrained"
+        return f"<Model: {features}, spacing {self.grid.spacing:.2g} m, {classes}>"
 
     def check_channels(self, survey: Survey, *, estimate: bool) -> None:
         """Note the tiles that lack a channel which the model reads, or if it may not `estimate` one, refuse them."""
@@ -267,6 +296,34 @@ class Model(Contents):
         return conform(points, tile.outline.ranges, self.grid.channels, self.grid.quantiles)
 
 
+def pretrained_model(
+    scans: Scans,
+    *,
+    find: Sequence[str] | str = (),
+    vegetation_heights: Sequence[float] | None = None,
+    weights: Weights = None,
+    progress: Progress = silent,
+) -> Model:
+    """The pretrained network alone, set to these scans' spacing. It predicts the standard classes with no labels.
+
+    Args:
+        find: More things to tell apart, such as "vehicle", "pole" and "fence".
+        vegetation_heights: Where low and medium vegetation end, in metres. By default 0.5 and 1.5.
+        weights: A file from `python -m experiments.pretrain`. By default, the shipped weights.
+
+    >>> from snapjax.datasets.street import simulated_street
+    >>> xyz = simulated_street(6000).points.xyz
+    >>> classes, confidence = pretrained_model(xyz, find="vehicle").predict(xyz)
+    >>> {2, 5, 6, 64} <= set(classes.tolist())
+    True
+    """
+    head, network = StandardHead.finding(find, check_heights(vegetation_heights)), load_network(weights)
+    survey, nowhere = Survey.of(scans).read(progress), np.zeros((0, 3))
+    table = ClassTable(head.names).including([*head.codes, *head.taught, HIGH_NOISE])
+    grid, clicks = standard_grid(survey.samples()), Clicks(nowhere, np.zeros(0, np.int32), nowhere, table)
+    return Model(grid, None, {}, survey.frame.describe(), network, head, clicks)
+
+
 def load(folder: str | Path, *, encoder: Any = None) -> Model:
     """The model that is saved in `folder`. One that was learned with your own Flax `encoder` needs it again."""
     model = load_unfitted(Path(folder), encoder)
@@ -276,6 +333,13 @@ def load(folder: str | Path, *, encoder: Any = None) -> Model:
 
 def load_unfitted(folder: Path, encoder: Any = None) -> Model:
     return Model(**vars(model_folder.load_features(folder, encoder)))
+
+
+def _featureless(pyramid: Pyramid) -> Embedding:
+    anchors = pyramid.anchors
+    return Embedding(
+        anchors, np.zeros((len(anchors), 0), np.float32), pyramid.anchor_index, pyramid.levels[0].neighbours[:, :1]
+    )
 
 
 def _is_whole(chunk: Chunk) -> bool:

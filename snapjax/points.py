@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float32, Float64, Int
+from jaxtyping import Float, Float32, Float64, Int
 
 CHANNELS = ("intensity", "return_number", "number_of_returns", "red", "green", "blue")
 """What a sensor may record beside position, by the names that every reader uses."""
@@ -98,6 +98,14 @@ def join_rows(batches: Iterator[np.ndarray], count: int) -> Float32[np.ndarray, 
     return joined
 
 
+class Known(NamedTuple):
+    """What the pretrained network makes of each anchor."""
+
+    features: Float[np.ndarray, "anchors width"]
+    chances: Float32[np.ndarray, "anchors kinds"]
+    """The probability of each `simulation.kinds.Kind`."""
+
+
 @dataclass(frozen=True)
 class Embedding:
     """The features of a pyramid's anchors, and the graph over which their votes are smoothed."""
@@ -106,15 +114,29 @@ class Embedding:
     """Each is one of the points."""
     features: Float32[np.ndarray, "anchors width"] | LazyRows
     anchor_index: Int[np.ndarray, " own"]
-    """The anchor of each of the chunk's own points."""
+    """The anchor of each of the chunk's own points, or -1 for noise."""
     neighbours: Int[np.ndarray, "anchors k"]
     affinity: Float32[np.ndarray, "anchors k"] | None = None
     """How much each neighbour's vote counts; a row sums to 1. None means equally."""
+    chances: Float32[np.ndarray, "anchors kinds"] | None = None
+    """What the pretrained network takes each anchor for, if the model has one."""
+
+    def beside(self, known: Known) -> "Embedding":
+        """With the network's features after these."""
+        own, whole = self.features, len(self.anchors)
+
+        def features(rows: np.ndarray) -> Iterator[np.ndarray]:
+            done = 0
+            for batch in batches_of(own, rows, min(whole, 8192)):
+                yield np.hstack([batch, known.features.take(rows[done : done + len(batch)], axis=0)])
+                done += len(batch)
+
+        return replace(self, features=LazyRows(whole, features), chances=known.chances)
 
     @property
     def counts(self) -> Int[np.ndarray, " anchors"]:
         """How many own points each anchor has: none, if it lies in the margin."""
-        return np.bincount(self.anchor_index, minlength=len(self.anchors))
+        return np.bincount(self.anchor_index + 1, minlength=len(self.anchors) + 1)[1:]
 
     def computed(self) -> "Embedding":
         """The same, with all its features in memory."""

@@ -43,13 +43,14 @@ def report_on(
         names=comparison.table.names,
         chosen_colours=comparison.table.colours,
         facts={name: text for name, text in facts.items() if text},
-        curves=model.extractor.learned.curves if model else {},
-        seconds=model.extractor.learned.seconds if model else {},
+        curves=model.extractor.learned.curves if model and model.extractor else {},
+        seconds=model.extractor.learned.seconds if model and model.extractor else {},
     )
 
 
 def _model_facts(model: "Model") -> dict[str, str]:
-    extractor = model.extractor
+    if (extractor := model.extractor) is None:
+        return {"Classes": "from the pretrained network, with no labels", "Spacing": f"{model.grid.spacing:.2g} m"}
     settings = asdict(extractor.settings)
     return {
         "Learned from": _names(model.learned_from.values()),

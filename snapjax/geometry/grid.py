@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.channels import measure_quantiles, useful_channels
-from snapjax.geometry.ground import WIDEST_OBJECT
+from snapjax.geometry.steps import LONGEST_WALK
 from snapjax.geometry.voxels import point_spacing
 from snapjax.points import Margin, Points
 
 QUARTER_OCTAVES = (1.0, 1.2, 1.4, 1.7)
 """A spacing is one of these times a power of 2. They are rational, so that all of a grid's cells share a period."""
+STRIP = 32.0
+"""Metres. Every few strips this wide are enough to measure the spacing, and owe nothing to the order of the rows."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Grid:
     """The sensor channels that the features read."""
     quantiles: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """The range of each reading whose scale depends on the sensor."""
+    echoes: bool = True
+    """Whether the pretrained network reads return numbers, where a scan has them."""
 
     @staticmethod
     def at(spacing: float, origin: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> "Grid":
@@ -51,7 +55,7 @@ class Grid:
 
     def margin(self, reach: float) -> Margin:
         """What a chunk needs, for features that draw on points up to `reach` metres away."""
-        return Margin(reach, reach + (WIDEST_OBJECT if self.ground_cell else 0), max(2.0, self.spacing), self.origin)
+        return Margin(reach, reach + (LONGEST_WALK if self.ground_cell else 0), max(2.0, self.spacing), self.origin)
 
 
 def calibrate(samples: Sequence[Points], *, xyz_only: bool = False) -> Grid:
@@ -64,7 +68,19 @@ def calibrate(samples: Sequence[Points], *, xyz_only: bool = False) -> Grid:
     spacing, centre = measure(samples)
     grid, channels = Grid.at(spacing), () if xyz_only else useful_channels(samples)
     origin = reduced(centre, _period(spacing, *grid.sizes, 2.0))
-    return replace(grid, origin=origin, channels=channels, quantiles=measure_quantiles(samples, channels))
+    return replace(
+        grid, origin=origin, echoes=not xyz_only, channels=channels, quantiles=measure_quantiles(samples, channels)
+    )
+
+
+def standard_grid(samples: Sequence[Points]) -> Grid:
+    """The grid for the pretrained network alone. Its origin is fixed, so that a new tile moves no voxel."""
+    strips = []
+    for xyz in (sample.xyz for sample in samples):
+        chosen = xyz[np.floor(xyz[:, 0] / STRIP) % (len(xyz) // 100_000 + 1) == 0]
+        strips.append(Points(chosen if len(chosen) > 20_000 else xyz))
+    spacing = measure(strips)[0] if any(np.ptp(strip.xyz, axis=0).any() for strip in strips) else 0
+    return Grid.at(max(spacing, 0.1), (-0.00037, -0.00037, -0.00037))
 
 
 def measure(samples: Sequence[Points]) -> tuple[float, Float64[np.ndarray, "3"]]:

@@ -5,15 +5,19 @@ an object (Pingel, Clarke and McBride 2013); planes through the other cells are 
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float32, Float64, Int
 
 from snapjax.geometry.neighbours import nearest, nearest_by_kd_tree
+from snapjax.geometry.steps import find_steps
 from snapjax.geometry.voxels import grid_cells
 
 WIDEST_OBJECT = 130.0
-"""Metres. A flat roof that is wider than this both ways passes for ground."""
+"""Metres, for the windows. A wider roof is known by the steps all round it."""
+RELIEF_RADII = (2.0, 5.0, 12.0, 28.0, 60.0)
+"""Metres. The openings that are kept as evidence for the pretrained network."""
 SLOPE, LEAST_STEP, MOST_STEP = 0.15, 0.15, 2.5
 """An object stands `LEAST_STEP + SLOPE * half its width` above its surroundings, or `MOST_STEP` metres."""
 STEEPEST, SMALL_OBJECT = 1.5, 4.0
@@ -25,27 +29,62 @@ PLANE_POINTS = 6
 IN_CACHE = 2**14
 
 
-def height_above_ground(xyz: Float64[np.ndarray, "points 3"], cell: float) -> Float32[np.ndarray, " points"]:
+class Ground(NamedTuple):
+    """A first estimate of the ground, and the evidence from which a better one can be made."""
+
+    heights: Float32[np.ndarray, " points"]
+    cell: Int[np.ndarray, " points"]
+    """The raster cell over which each point lies."""
+    floor: Float64[np.ndarray, "cells 3"]
+    """The lowest point of each cell."""
+    relief: Float32[np.ndarray, "cells relief"]
+    """How far that point stands above each opening and above its neighbours, in metres, then `Steps.evidence`."""
+    far: Float64[np.ndarray, "far 3"] = np.zeros((0, 3))
+    """The ground beyond a chunk's points, as far as its margin shows it."""
+
+
+def find_ground(xyz: Float64[np.ndarray, "points 3"], cell: float) -> Ground:
     """Heights in metres, from the lowest point in each square of side `cell`. The grid has a corner at (0, 0)."""
     columns = grid_cells(xyz[:, :2], cell)
     lowest = xyz[columns.least(xyz[:, 2], xyz)]
     side = max(cell, LEAST_RASTER_CELL)
-    floor = grid_cells(lowest[:, :2], side).least(lowest[:, 2], lowest)
-    floor = floor[~_strays(lowest[floor], side)]
+    raster = grid_cells(lowest[:, :2], side)
+    floor = raster.least(lowest[:, 2], lowest)
+    sound = np.flatnonzero(~_strays(lowest[floor], side))
+    raised, openings = np.ones(len(floor), bool), np.zeros((len(floor), len(RELIEF_RADII)), np.float32)
+    raised[sound], openings[sound] = _objects(lowest[floor[sound]], side)
+    # Trees and cars would hide the steps that lie behind them.
+    steps = find_steps(lowest[floor], sound[openings[sound, 1] < 1 + SLOPE * side], max(2.0, side))
+    if not (raised | steps.is_wide_roof).all():
+        raised |= steps.is_wide_roof
     ground = np.zeros(len(lowest), bool)
-    ground[floor[~_objects(lowest[floor], side)]] = True
+    ground[floor[~raised]] = True
     # That ground is safe, but misses kerbs and the tops of banks: grow it over the cells that lie on its planes.
     for _ in range(2):
-        above, slope = _planes(lowest[ground], lowest[~ground])
+        above, slope = planes(lowest[ground], lowest[~ground])
         ground[~ground] = (above > -side) & (above < 0.05 + 0.5 * cell * np.hypot(*slope.T).clip(0, 1))
-    above, slope = _planes(lowest[ground], lowest)
+    heights = heights_above(lowest[ground], xyz, lowest, columns.owner)
+    bumps = planes(lowest[floor], lowest[floor], skip=1)[0]
+    return Ground(
+        heights, raster.owner[columns.owner], lowest[floor], np.column_stack([openings, bumps, steps.evidence])
+    )
+
+
+def heights_above(
+    ground: Float64[np.ndarray, "ground 3"],
+    xyz: Float64[np.ndarray, "points 3"],
+    stations: Float64[np.ndarray, "stations 3"],
+    station: Int[np.ndarray, " points"],
+) -> Float32[np.ndarray, " points"]:
+    """Each point's height above the plane that fits the `ground` round its `station`."""
+    above, slope = planes(ground, stations)
     heights = np.empty(len(xyz), np.float32)
     for start in range(0, len(xyz), IN_CACHE):
         rows = slice(start, start + IN_CACHE)
-        column = columns.owner[rows].astype(np.intp)
-        x, y, z = (xyz[rows] - lowest.take(column, axis=0)).astype(np.float32).T
-        east, north = slope.take(column, axis=0).T
-        heights[rows] = above.take(column) + z - (x * east + y * north)
+        own = station[rows].astype(np.intp)
+        x, y, z = (xyz[rows] - stations.take(own, axis=0)).clip(-1e9, 1e9).astype(np.float32).T
+        east, north = slope.take(own, axis=0).T
+        heights[rows] = above.take(own) + z - (x * east + y * north)
     return heights
 
 
@@ -56,15 +95,19 @@ def _strays(floor: Float64[np.ndarray, "cells 3"], cell: float) -> Bool[np.ndarr
     return strays & ~strays.all()
 
 
-def _objects(floor: Float64[np.ndarray, "cells 3"], cell: float) -> Bool[np.ndarray, " cells"]:
+def _objects(
+    floor: Float64[np.ndarray, "cells 3"], cell: float
+) -> tuple[Bool[np.ndarray, " cells"], Float32[np.ndarray, "cells radii"]]:
+    """Which cells are objects, and how far each stands above the openings of `RELIEF_RADII`."""
     at = np.floor(floor[:, :2] / cell).astype(np.int64)
     radii = [1]
     while 2 * radii[-1] * cell < WIDEST_OBJECT:
         radii.append(radii[-1] + min(1 + radii[-1] // 3, max(1, round(3 / cell), radii[-1] // 8)))
-    raised = np.zeros(len(floor), bool)
+    raised, openings = np.zeros(len(floor), bool), np.zeros((len(floor), len(RELIEF_RADII)), np.float32)
+    kept = np.array([min(radii, key=lambda radius: abs(radius * cell - metres)) for metres in RELIEF_RADII])
     for rows, inside in _blocks(at, 2 * radii[-1]):
         where = tuple((at[rows] - at[rows].min(axis=0)).T)
-        last = (floor[rows, 2] - floor[rows, 2].min()).astype(np.float32)
+        last = first = (floor[rows, 2] - floor[rows, 2].min()).astype(np.float32)
         eroded = np.full([axis.max() + 1 for axis in where], np.inf, np.float32)
         eroded[where] = last
         empty = np.isinf(eroded)
@@ -79,7 +122,9 @@ def _objects(floor: Float64[np.ndarray, "cells 3"], cell: float) -> Bool[np.ndar
             sinking *= before * cell >= SMALL_OBJECT
             raised[rows[dropped]] = (last - opened)[dropped] > np.maximum(step, LEAST_STEP + 1.2 * sinking)
             last = opened
-    return raised
+            for column in np.flatnonzero(kept == radius):
+                openings[rows[inside], column] = (first - opened)[inside]
+    return raised, openings
 
 
 def _fall(raster: Float32[np.ndarray, "x y"], x: np.ndarray, y: np.ndarray) -> Float32[np.ndarray, " cells"]:
@@ -117,11 +162,11 @@ def _spread(raster: Float32[np.ndarray, "x y"], radius: int, pick: Callable) -> 
     return raster
 
 
-def _planes(
-    ground: Float64[np.ndarray, "ground 3"], at: Float64[np.ndarray, "cells 3"]
+def planes(
+    ground: Float64[np.ndarray, "ground 3"], at: Float64[np.ndarray, "cells 3"], skip: int = 0
 ) -> tuple[Float32[np.ndarray, " cells"], Float32[np.ndarray, "cells 2"]]:
-    """Each point's height above a plane through the nearest ground points, and that plane's slope."""
-    near = nearest(ground[:, :2], at[:, :2], PLANE_POINTS, nearest_by_kd_tree)[0].T
+    """Each point's height above a plane through the nearest ground points but `skip`, and that plane's slope."""
+    near = nearest(ground[:, :2], at[:, :2], PLANE_POINTS + skip, nearest_by_kd_tree)[0].T[skip:]
     x, y, z = ((ground[:, axis][near] - at[:, axis]).astype(np.float32) for axis in range(3))
     gap = x * x + y * y
     weight = 1 / (gap + 0.2 * gap[-1] + 1e-6)

@@ -3,14 +3,15 @@
 Coarse views change slowly, so each is taken once per coarse voxel and shared by the anchors inside it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float32, Float64, Int
 
 from snapjax.geometry.grid import Grid
-from snapjax.geometry.ground import height_above_ground
+from snapjax.geometry.ground import Ground, find_ground
 from snapjax.geometry.neighbours import Search, nearest, quickest_search
+from snapjax.geometry.noise import find_noise
 from snapjax.geometry.threads import stream_in_threads, while_jax_loads
 from snapjax.geometry.voxels import Cells, grid_cells
 from snapjax.points import Chunk, join_rows
@@ -76,7 +77,11 @@ class Pyramid:
     anchor_rows: Int[np.ndarray, " anchors"]
     """The point that stands for each anchor."""
     anchor_index: Int[np.ndarray, " own"]
-    """The anchor of each of the chunk's own points."""
+    """The anchor of each of the chunk's own points, or -1 for noise."""
+    noise: Int[np.ndarray, " points"]
+    """The ASPRS code of each stray point, and 0 for the others. No voxel holds a stray."""
+    ground: Ground | None = None
+    """The ground filter's first estimate, and its evidence."""
 
     @property
     def anchors(self) -> Float64[np.ndarray, "anchors 3"]:
@@ -91,22 +96,25 @@ class Pyramid:
 
 
 def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
-    def on_host() -> tuple[np.ndarray, np.ndarray, list[Cells], list[np.ndarray], np.ndarray]:
-        xyz = _relative(chunk.points.xyz, grid)
-        heights = _heights(xyz, _relative(chunk.far, grid), grid)
-        return xyz, heights, *_voxelise(xyz, heights, grid)
+    """Noise, then the ground, then the voxels of the other points, and their neighbours and shapes."""
 
-    xyz, heights, cells, voxels, anchor_rows = while_jax_loads(on_host)
-    search = quickest_search()
+    def on_host() -> tuple[Pyramid, list[Cells], list[np.ndarray]]:
+        xyz, far = _relative(chunk.points.xyz, grid), _relative(chunk.far, grid)
+        noise = find_noise(xyz, grid.spacing, _relative(np.zeros((1, 3)), grid)[0])
+        ground = None if grid.ground_cell is None else _ground(xyz, noise, far, grid.ground_cell)
+        heights = xyz[:, 2].clip(-1e9, 1e9).astype(np.float32) if ground is None else ground.heights
+        return _with_anchors(Pyramid(grid, chunk, xyz, heights, [], np.zeros(0, int), np.zeros(0, int), noise, ground))
 
-    def connect(level: int) -> Snapshots:
-        return Snapshots.around(voxels[level], voxels[level], max(grid.sizes[level], grid.spacing / 1.5), grid, search)
+    return _with_levels(*while_jax_loads(on_host))
 
-    levels = [
-        Level(**vars(snapshots), cells=cells[level], shapes=snapshots.describe())
-        for level, snapshots in enumerate(stream_in_threads(connect, range(len(cells))))
-    ]
-    return Pyramid(grid, chunk, xyz, heights, levels, anchor_rows, cells[0].owner[chunk.own])
+
+def revoxelised(pyramid: Pyramid, grid: Grid) -> Pyramid:
+    """The same points, noise and ground on another grid with the same origin."""
+    return _with_levels(*_with_anchors(replace(pyramid, grid=grid)))
+
+
+def real_rows(noise: Int[np.ndarray, " points"]) -> Int[np.ndarray, " real"] | slice:
+    return np.flatnonzero(noise == 0) if noise.any() else slice(None)
 
 
 def _relative(xyz: Float64[np.ndarray, "points 3"], grid: Grid) -> Float64[np.ndarray, "points 3"]:
@@ -116,10 +124,33 @@ def _relative(xyz: Float64[np.ndarray, "points 3"], grid: Grid) -> Float64[np.nd
     return np.divide(np.rint(steps, out=steps), 2**18, out=steps)
 
 
-def _heights(xyz: np.ndarray, far: np.ndarray, grid: Grid) -> Float32[np.ndarray, " points"]:
-    if grid.ground_cell is None:
-        return xyz[:, 2].astype(np.float32)
-    return height_above_ground(np.concatenate([xyz, far]) if len(far) else xyz, grid.ground_cell)[: len(xyz)]
+def _ground(xyz: np.ndarray, noise: np.ndarray, far: np.ndarray, cell: float) -> Ground:
+    clean = xyz[real := real_rows(noise)]
+    found = find_ground(np.concatenate([clean, far]) if len(far) else clean, cell)
+    heights, cells = np.zeros(len(xyz), np.float32), np.zeros(len(xyz), np.int32)
+    heights[real], cells[real] = found.heights[: len(clean)], found.cell[: len(clean)]
+    return found._replace(heights=heights, cell=cells, far=far[found.heights[len(clean) :] < 0.1])
+
+
+def _with_anchors(pyramid: Pyramid) -> tuple[Pyramid, list[Cells], list[np.ndarray]]:
+    real = real_rows(pyramid.noise)
+    cells, voxels, central = _voxelise(pyramid.xyz[real], pyramid.heights[real], pyramid.grid)
+    if isinstance(real, np.ndarray):
+        cells[0], central = cells[0].among(real, len(pyramid.xyz)), real[central]
+    return replace(pyramid, anchor_rows=central, anchor_index=cells[0].owner[pyramid.chunk.own]), cells, voxels
+
+
+def _with_levels(pyramid: Pyramid, cells: list[Cells], voxels: list[np.ndarray]) -> Pyramid:
+    grid, search = pyramid.grid, quickest_search()
+
+    def connect(level: int) -> Snapshots:
+        return Snapshots.around(voxels[level], voxels[level], max(grid.sizes[level], grid.spacing / 1.5), grid, search)
+
+    levels = [
+        Level(**vars(snapshots), cells=cells[level], shapes=snapshots.describe())
+        for level, snapshots in enumerate(stream_in_threads(connect, range(len(cells))))
+    ]
+    return replace(pyramid, levels=levels)
 
 
 def _voxelise(xyz: np.ndarray, heights: np.ndarray, grid: Grid) -> tuple[list[Cells], list[np.ndarray], np.ndarray]:

@@ -28,9 +28,15 @@ class Cells:
     def counts(self) -> Int[np.ndarray, " cells"]:
         return np.diff(self.starts, append=len(self.order))
 
+    def among(self, rows: Int[np.ndarray, " points"], count: int) -> "Cells":
+        """The same cells, when their points are these `rows` of `count`. The other rows have the owner -1."""
+        owner = np.full(count, -1, np.int32)
+        owner[rows] = self.owner
+        return Cells(owner, rows[self.order], self.starts)
+
     def mean(self, values: Float[np.ndarray, "points columns"]) -> Float[np.ndarray, "cells columns"]:
         starts = np.append(self.starts, len(self.order))
-        members = sparse.csr_array((np.ones(len(values), values.dtype), self.order, starts), (len(self), len(values)))
+        members = sparse.csr_array((np.ones(starts[-1], values.dtype), self.order, starts), (len(self), len(values)))
         return members @ values / self.counts[:, None].astype(values.dtype)
 
     def least(

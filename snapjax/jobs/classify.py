@@ -1,6 +1,7 @@
 """From scans to classified files: the `classify` command."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,9 +12,10 @@ from snapjax.io import ClassTable
 from snapjax.jobs import cluster, ledger
 from snapjax.jobs.blocks import BlockJob, Written
 from snapjax.jobs.outputs import Outputs
-from snapjax.learning import choose_settings, learn_beside
-from snapjax.model import Model, load
+from snapjax.learning import choose_network, choose_settings, learn_beside
+from snapjax.model import Model, load, pretrained_model
 from snapjax.progress import Progress, silent
+from snapjax.store.weights import Weights
 from snapjax.survey import AnyLabels, Rules, Scans, Survey, place_labels
 from snapjax.survey.chunks import plan_blocks
 from snapjax.survey.clicks import label_files
@@ -61,6 +63,9 @@ def classify(
     model: Model | str | Path | None = None,
     labels: AnyLabels | None = None,
     classes: ClassTable | str | Path | None = None,
+    find: Sequence[str] | str = (),
+    vegetation_heights: Sequence[float] | None = None,
+    weights: Weights = None,
     rules: Rules | None = None,
     overwrite: bool = False,
     scheduler: str | None = None,
@@ -83,20 +88,28 @@ def classify(
     """
     if classes is not None and labels is None:
         raise SnapjaxError("--classes gives the codes for the names in --labels. A fitted model has its own table")
-    model = _given_model(model, labels, bool(preset or settings))
+    is_unaided = model is None and labels is None
+    if find and not is_unaided:
+        raise SnapjaxError("--find is for a run with no labels and no model. Otherwise, click a point of that class")
+    if is_unaided and (preset or settings):
+        raise SnapjaxError("A preset and its settings are for learning, which needs --labels")
+    model = model and _given_model(model, labels, bool(preset or settings or weights))
     chosen, rules, folder = choose_settings(preset, settings), rules or Rules(), None
     survey = scans if isinstance(scans, Survey) else Survey(scans, skip_bad=True)
     if scheduler:
         survey.use_absolute_paths()
         out = Path(out).absolute()
     outputs = Outputs(survey, Path(out), label_files(labels, classes), overwrite)
+    if is_unaided:
+        options: dict[str, Any] = {"find": find, "vegetation_heights": vegetation_heights, "weights": weights}
+        model = pretrained_model(survey, progress=progress, **options)
     survey = model.accept(survey, progress) if model else survey.read(progress)
     clicks = model.fitted()[1] if model and labels is None else place_labels(survey, labels, classes)  # type: ignore[arg-type]
-    outputs.check_classes(survey.tiles, clicks.table, clicks.classes, rules)
+    outputs.check_classes(survey.tiles, clicks.table, clicks.classes or list(clicks.table.names), rules)
 
     with cluster.connect(scheduler) if scheduler else nullcontext() as spread:
         if model is None:
-            model, folder = learn_beside(survey, Path(out), chosen, progress)
+            model, folder = learn_beside(survey, Path(out), chosen, choose_network(chosen, weights), progress)
         # A refitted head is not part of the recipe: it shifts a little with any tile, and would make them all stale.
         head = array_digest(*model.fitted()[0].arrays().values()) if labels is None else None
         recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options)]
@@ -125,13 +138,9 @@ def classify(
     return outcome
 
 
-def _given_model(model: Model | str | Path | None, labels: AnyLabels | None, has_settings: bool) -> Model | None:
-    if model is None:
-        if labels is None:
-            raise SnapjaxError("Nothing says what the classes are. Give --labels, or a fitted --model")
-        return None
+def _given_model(model: Model | str | Path, labels: AnyLabels | None, has_settings: bool) -> Model:
     if has_settings:
-        raise SnapjaxError("A preset and its settings are for learning, and a model that is given has its own")
+        raise SnapjaxError("A preset, its settings and weights are for learning, and a model that is given has its own")
     loaded = model if isinstance(model, Model) else load(model)
     if labels is None and loaded.head is None:
         name = "The model" if loaded is model else f"{model}:"

@@ -79,8 +79,9 @@ def gather(chunks: Iterable[Examples]) -> TrainingSet:
         embedding = chunk.embedding
         own = np.flatnonzero(points := embedding.counts)
         scene = Sample.draw(embedding, own, points[own], SCENE_SAMPLE).merge(scene, SCENE_SAMPLE)
-        for code in np.unique(chunk.codes).tolist():
-            anchors, counts = np.unique(embedding.anchor_index[chunk.rows[chunk.codes == code]], return_counts=True)
+        clicked = embedding.anchor_index[chunk.rows]
+        for code in np.unique(chunk.codes[clicked >= 0]).tolist():
+            anchors, counts = np.unique(clicked[(chunk.codes == code) & (clicked >= 0)], return_counts=True)
             drawn = Sample.draw(embedding, anchors, counts, MOST_PER_CLASS)
             labelled[code] = drawn.merge(labelled.get(code), MOST_PER_CLASS)
         del chunk, embedding  # or they would still be in memory while the next chunk is embedded

@@ -22,6 +22,10 @@ class Head:
     """Added to the margins, for the class frequencies. One set serves all tiles, so that no seam shows."""
     quality: Quality
 
+    @property
+    def taught(self) -> list[int]:
+        return self.codes.tolist()
+
     def votes(self, features: Float32[np.ndarray, "rows width"]) -> Float32[np.ndarray, "rows classes"]:
         return couple(self.svms.margins(features) + self.shift, len(self.codes))
 

@@ -1,19 +1,17 @@
-"""From the head's votes at the anchors to a class and a confidence for every point."""
+"""The head's votes at the anchors, smoothed over their neighbours."""
 
 import numpy as np
-from jaxtyping import Float32, Int
+from jaxtyping import Int
 from threadpoolctl import threadpool_limits
 
-from snapjax.geometry.pyramid import Pyramid
 from snapjax.geometry.threads import stream_in_threads
 from snapjax.geometry.voxels import averaging
 from snapjax.labelling.head import Head
-from snapjax.points import Embedding, Prediction, batches_of, join_rows
+from snapjax.labelling.layers import Votes
+from snapjax.points import Embedding, batches_of, join_rows
 
 ROUNDS = 4
 BATCH = 2048
-
-Votes = Float32[np.ndarray, "anchors classes"]
 
 
 def vote(head: Head, embedding: Embedding) -> Votes:
@@ -33,16 +31,6 @@ def smooth(own: Votes, embedding: Embedding) -> Votes:
         around = graph @ around
     chances = around * own
     return chances / chances.sum(axis=1, keepdims=True)
-
-
-def to_points(votes: Votes, codes: Int[np.ndarray, " classes"], pyramid: Pyramid) -> Prediction:
-    """Each of the chunk's own points takes its anchor's likeliest class, with the probability that it is right."""
-    return Prediction(*(values[pyramid.anchor_index] for values in winners(votes, codes)))
-
-
-def winners(votes: Votes, codes: Int[np.ndarray, " classes"]) -> Prediction:
-    best = votes.argmax(axis=1)
-    return Prediction(codes[best], np.take_along_axis(votes, best[:, None], axis=1)[:, 0])
 
 
 def _voters(embedding: Embedding) -> Int[np.ndarray, " voters"]:

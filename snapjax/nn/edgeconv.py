@@ -24,11 +24,22 @@ class EdgeConv(nn.Module):
 
     @nn.compact
     def __call__(
-        self, x: Float[Array, "batch points inputs"], neighbours: Int[Array, "batch points k"], *, train: bool = False
+        self,
+        x: Float[Array, "batch points inputs"],
+        neighbours: Int[Array, "batch points k"],
+        positions: Float[Array, "batch points 3"] | None = None,
+        *,
+        train: bool = False,
     ) -> Float[Array, "batch points width"]:
+        """With `positions`, an edge also holds the offset between its ends, but not where they are."""
         moments = edge_moments(x, neighbours) if train and self.norm else None
         kernel, bias = NormedLinear(self.width, self.norm, name="linear")(2 * x.shape[-1], moments)
         as_centre, as_neighbour = project(x, kernel, self.dtype)
+        if positions is not None:
+            of_offset = self.param("offset", nn.initializers.normal(0.3), (3, self.width))
+            # An accelerator would otherwise round the positions before they cancel.
+            placed = jnp.dot(positions.reshape(-1, 3), of_offset, precision="highest").reshape(as_centre.shape)
+            as_centre, as_neighbour = as_centre - placed, as_neighbour + placed
         return nn.relu(as_centre + bias + neighbour_max(as_neighbour, neighbours))
 
 

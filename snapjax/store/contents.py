@@ -11,9 +11,11 @@ import numpy as np
 from snapjax.geometry.grid import Grid
 from snapjax.io import ClassTable
 from snapjax.labelling.head import Head
+from snapjax.labelling.standard import StandardHead
 from snapjax.methods import PRESETS
 from snapjax.methods.base import Learned, Variables
 from snapjax.methods.extractor import Extractor
+from snapjax.pretrained.network import Network
 from snapjax.survey import Clicks
 from snapjax.survey.tiles import array_digest
 
@@ -27,12 +29,15 @@ HISTORY = {"format", "snapjax", "digest", "learned_from", "units", "seconds", "c
 @dataclass(eq=False, repr=False)
 class Contents:
     grid: Grid
-    extractor: Extractor
+    extractor: Extractor | None
+    """What was learned on the scan, if anything."""
     learned_from: dict[str, str]
     """Each scan's name, by the digest of its contents."""
     units: str
     """The units in which those scans were read."""
-    head: Head | None = None
+    network: Network | None = None
+    """The pretrained weights under its features. The `paper` preset and models of format 1 have none."""
+    head: Head | StandardHead | None = None
     clicks: Clicks | None = None
 
     @property
@@ -43,26 +48,33 @@ class Contents:
 
 def pack(model: Contents) -> tuple[Description, Arrays]:
     """The contents of model.json and of weights.npz."""
-    own, hyperparameters = model.extractor, describe_encoder(model.extractor.encoder) or {}
+    own, network = model.extractor, model.network
+    hyperparameters = describe_encoder(own and own.encoder) or {}
     description = {
         "scales": asdict(model.grid),
-        "preset": own.settings.name,
-        "settings": asdict(own.settings),
-        "constants": own.learned.constants,
+        "pretrained": network and network.description,
+        "preset": own and own.settings.name,
+        "settings": asdict(own.settings) if own else {},
+        "constants": own.learned.constants if own else {},
         "encoder": hyperparameters.pop("class", None),
         "hyperparameters": hyperparameters,
         "learned_from": model.learned_from,
         "units": model.units,
-        "seconds": own.learned.seconds,
-        "curves": own.learned.curves,
+        "seconds": own.learned.seconds if own else {},
+        "curves": own.learned.curves if own else {},
     }
-    return description, dict(sorted(_flatten(own.learned.variables)))
+    weights = (own.learned.variables if own else {}) | {"pretrained": network.arrays if network else {}}
+    return description, dict(sorted(_flatten(weights)))
 
 
 def unpack(saved: Description, weights: Arrays, encoder: Any) -> Contents:
-    learned = Learned(_nested(weights), _tuples(saved["constants"]), dict(saved["curves"]), dict(saved["seconds"]))
-    extractor = Extractor(PRESETS[saved["preset"]](**saved["settings"]), learned, encoder)
-    return Contents(Grid(**_tuples(saved["scales"])), extractor, dict(saved["learned_from"]), saved["units"])
+    variables, extractor, network = _nested(weights), None, None
+    if saved["pretrained"]:
+        network = Network(saved["pretrained"], dict(_flatten(variables.pop("pretrained"))))
+    if saved["preset"]:
+        learned = Learned(variables, _tuples(saved["constants"]), dict(saved["curves"]), dict(saved["seconds"]))
+        extractor = Extractor(PRESETS[saved["preset"]](**saved["settings"]), learned, encoder)
+    return Contents(Grid(**_tuples(saved["scales"])), extractor, dict(saved["learned_from"]), saved["units"], network)
 
 
 def pack_head(head: Head, clicks: Clicks) -> Arrays:

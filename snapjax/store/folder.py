@@ -60,13 +60,13 @@ def save(folder: Path, model: Contents) -> None:
         finish(folder, model)
     elif not _holds(folder, model):
         raise SnapjaxError(f"{folder}: already exists, and is not this model's folder. Choose another")
-    if model.head is not None and model.clicks is not None:
+    if isinstance(model.head, Head) and model.clicks is not None:
         _save_head(folder, model.head, model.clicks)
 
 
 def _holds(folder: Path, model: Contents) -> bool:
     with suppress(SnapjaxError):
-        return load_features(folder, model.extractor.encoder).digest == model.digest
+        return load_features(folder, model.extractor and model.extractor.encoder).digest == model.digest
     return False
 
 

@@ -36,8 +36,9 @@ def _from_format_1(saved: Description, weights: Arrays) -> tuple[Description, Ar
         ground_cell, neighbours, constants = None, 1, {"widest": 8}
     grid = saved["scales"] | {"sizes": sizes, "ground_cell": ground_cell, "ground_layer": 0.1, "neighbours": neighbours}
     grid |= {"radius": 5.0, "quantiles": {name.partition("/")[2]: values.tolist() for name, values in ranges.items()}}
+    grid["echoes"] = False
     weights = {name: values for name, values in weights.items() if name not in ranges}
-    return saved | {"scales": grid, "constants": constants, "hyperparameters": {}}, weights
+    return saved | {"scales": grid, "constants": constants, "hyperparameters": {}, "pretrained": None}, weights
 
 
 _MIGRATIONS: dict[int, Callable[[Description, Arrays], tuple[Description, Arrays]]] = {1: _from_format_1}

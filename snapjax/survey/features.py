@@ -29,9 +29,10 @@ def gather_features(survey: Survey, chunks: Iterable[tuple[SurveyChunk, Embeddin
     anchor_index, anchors, width = np.full(survey.count, -1, np.int64), [np.zeros((0, 3))], 0
     with io.BytesIO() if survey.fits_in_memory else scratch_file() as file:
         for chunk, embedding in chunks:
-            used, index = np.unique(embedding.anchor_index, return_inverse=True)
+            is_used = embedding.counts > 0
+            used, numbers = np.flatnonzero(is_used), np.append(sum(map(len, anchors)) + is_used.cumsum() - 1, -1)
             for tile, rows, part in chunk.by_tile():
-                anchor_index[first[tile] + rows] = sum(map(len, anchors)) + index[part]
+                anchor_index[first[tile] + rows] = numbers[embedding.anchor_index[part]]
             anchors.append(survey.frame.to_file(embedding.anchors[used]))
             rows = embedding.features[used]
             width = rows.shape[1]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.noise import find_noise
 from snapjax.geometry.voxels import grid_cells, point_spacing
 from snapjax.io import Frame, ReadOptions, Scan, find_scans, open_scan, shared_frame
 from snapjax.points import CHANNELS, Margin, Points
@@ -135,11 +136,12 @@ class Survey:
             return xyz[grid_cells(xyz[:, :2], margin.cell, margin.origin[:2]).least(xyz[:, 2], xyz)]
 
         if tile not in self._lowest or self._lowest[tile][0] != margin:
-            parts = [thinned(batch.points.xyz) for batch in self._store(tile).within(EVERYWHERE)]
+            batches = (batch.points.xyz for batch in self._store(tile).within(EVERYWHERE))
+            parts = [thinned(xyz[find_noise(xyz, margin.cell / 2, np.zeros(3)) == 0]) for xyz in batches]
             self._lowest[tile] = margin, thinned(np.concatenate(parts))
         return self._lowest[tile][1]
 
-    def samples(self, count: int, points: int) -> list[Points]:
+    def samples(self, count: int = 8, points: int = 250_000) -> list[Points]:
         """About `count` separate areas, spread over the survey, of about `points` each. A small survey comes whole."""
         whole = self.read().count <= count * points
         areas = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,7 @@ def train(
 
     The state is saved under `checkpoints / stage`. A step's randomness depends only on `key` and the step's
     number, so a run that resumes from there ends with the same bits as one that was never stopped.
+    `data` may be a function from a step's number to that step's data, where all of it would not fit on the device.
     Calls with equal `loss`, `optimiser` and shapes share one compilation.
 
     Returns:
@@ -63,16 +65,18 @@ def train(
 
             saved = stack.enter_context(open_checkpoints(checkpoints / stage))
             done, state = saved.restore(state)
-        inputs = state, data, jax.random.key_data(key)
+        feed, inputs = (data, None) if callable(data) else (None, data)
         with all_devices() as everywhere:
-            state, data, seed = replicate(inputs, everywhere)
+            state, data, seed = replicate((state, inputs, jax.random.key_data(key)), everywhere)
         advance = jax.jit(run_steps, static_argnums=(0, 1), out_shardings=everywhere)
 
         progress(stage, done, steps)
         while done < steps:
             stop = min(done + steps_per_round, steps)
-            with all_devices():
-                state = advance(loss, optimiser, state, data, seed, done, stop)
+            for first, last in pairwise(range(done, stop + 1) if feed else (done, stop)):
+                batch = replicate(feed(first), everywhere) if feed else data
+                with all_devices():
+                    state = advance(loss, optimiser, jax.block_until_ready(state), batch, seed, first, last)
             if not np.isfinite(np.asarray(state.losses)).all():
                 raise SnapjaxError(f"Training diverged: the loss of stage '{stage}' is not finite by step {stop}.")
             done = stop

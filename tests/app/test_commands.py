@@ -120,7 +120,7 @@ def test_embed_and_info(command):
         ("scan.laz --labels one.csv --out o.laz", "one.csv: has only one class"),
         ("scan.laz --labels far.csv --out o.laz", "far.csv line 62: is 4,9.* m from"),
         ("scan.laz --labels wide.csv --out o.laz", "cannot hold class 1200"),
-        ("scan.laz --out o.laz", "--labels"),
+        ("scan.laz --out o.laz --find unicorn", "--labels"),
         ("scan.laz --model none --labels clicks.csv --out o.laz", "none: no such model"),
         ("scan.laz --model model --steps 5 --out o.laz", "has its own"),
         ("scan.laz --labels clicks.csv --out scan.laz --overwrite", "is an input"),

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from snapjax.geometry.ground import height_above_ground
+from snapjax.geometry.ground import find_ground
+
+
+def height_above_ground(xyz, cell):
+    return find_ground(xyz, cell).heights
 
 
 def terrain(slope, side=150, count=40_000):

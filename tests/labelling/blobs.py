@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from snapjax.labelling.voting import smooth, vote, winners
+from snapjax.labelling.layers import winners
+from snapjax.labelling.voting import smooth, vote
 from snapjax.points import Embedding
 
 CODES = np.array([2, 5, 14])

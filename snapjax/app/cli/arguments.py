@@ -32,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser("snapjax", description="Classify a LiDAR scan from a few clicks.")
+    parser = _Parser("snapjax", description="Classify a LiDAR scan, with no clicks or from a few.")
     parser.add_argument("--version", action="version", version=f"snapjax {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -60,12 +60,14 @@ def build_parser() -> argparse.ArgumentParser:
     _out(classify, "The output file; for several scans, a folder.")
     _report(classify)
     classify.add_argument("--scheduler", metavar="ADDRESS", help="Spread the tiles over this dask cluster.")
+    _unaided(classify)
     _rules(classify)
     _learning(classify)
 
     learn = command("learn", "Learn features from scans, with no labels. Resumes when run again.")
     _model(learn, "A new folder, or an unfinished one.")
     learn.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="Fine-tune this model.")
+    _weights(learn)
     _learning(learn, shown=True)
 
     fit = command("fit", "Fit the SVM head on labels and save it in the model.")
@@ -110,6 +112,18 @@ def build_parser() -> argparse.ArgumentParser:
         words += [f"{each.option_strings[0]} {each.metavar or each.dest.upper()}" for each in needed]
         sub.usage = " ".join(["%(prog)s", *words, "[options]"])
     return parser
+
+
+def _unaided(parser: argparse.ArgumentParser) -> None:
+    text = "With no labels, also find these, such as vehicle, pole and fence."
+    parser.add_argument("--find", nargs="+", action="extend", default=[], metavar="NAME", help=text)
+    text = "Where low and medium vegetation end (default: 0.5 1.5)."
+    parser.add_argument("--vegetation-heights", nargs=2, type=float, metavar="M", help=text)
+    _weights(parser)
+
+
+def _weights(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--weights", type=Path, metavar="NPZ", help="Pretrained weights of your own.")
 
 
 def _model(parser: argparse.ArgumentParser, text: str, required: bool = True) -> None:

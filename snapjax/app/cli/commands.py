@@ -41,7 +41,8 @@ def info(given: Namespace, progress: Progress) -> None:
 
 def learn(given: Namespace, progress: Progress) -> None:
     with _survey(given) as survey:
-        snapjax.learn(survey, given.model, preset=given.preset, start=given.start, progress=progress, **given.settings)
+        options = {name: getattr(given, name) for name in ("preset", "start", "weights")}
+        snapjax.learn(survey, given.model, **options, progress=progress, **given.settings)
         print(f"Saved the model in {given.model}.")
 
 
@@ -64,7 +65,8 @@ def classify(given: Namespace, progress: Progress) -> None:
             _check_out(given, given.report, survey)
         if given.model and given.model.resolve() in (given.out.resolve(), given.out.resolve().parent):
             raise SnapjaxError(f"{given.out}: is in the model's folder, which `classify` only reads")
-        options = {name: getattr(given, name) for name in ("model", "labels", "classes", "overwrite", "scheduler")}
+        names = "model", "labels", "classes", "find", "vegetation_heights", "weights", "overwrite", "scheduler"
+        options = {name: getattr(given, name) for name in names}
         outcome = snapjax.classify(
             survey, given.out, rules=rules, preset=given.preset, progress=progress, **options, **given.settings
         )

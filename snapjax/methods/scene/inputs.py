@@ -9,7 +9,7 @@ from jaxtyping import Float32, Int
 
 from snapjax.geometry.channels import sensed
 from snapjax.geometry.neighbours import Search, quickest_search
-from snapjax.geometry.pyramid import Pyramid, Snapshots
+from snapjax.geometry.pyramid import Pyramid, Snapshots, real_rows
 from snapjax.geometry.shape import SHAPE_WIDTH
 from snapjax.geometry.threads import together
 from snapjax.geometry.voxels import averaging, grid_cells
@@ -73,7 +73,8 @@ def view_scene(pyramid: Pyramid, constants: SceneConstants) -> SceneViews:
 
 def _detail(pyramid: Pyramid, constants: SceneConstants, search: Search) -> Snapshots:
     """Snapshots of the scan thinned to the grid's spacing, however dense it is."""
-    grid, thinned = pyramid.grid, grid_cells(pyramid.xyz, pyramid.grid.spacing).mean(pyramid.xyz)
+    grid, xyz = pyramid.grid, pyramid.xyz[real_rows(pyramid.noise)]
+    thinned = grid_cells(xyz, grid.spacing).mean(xyz)
     return Snapshots.around(pyramid.levels[0].voxels, thinned, constants.detail_size * grid.spacing, grid, search)
 
 

@@ -1,0 +1,70 @@
+"""The head that needs no labels: it gathers the network's kinds into the standard classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float32, Int
+
+from snapjax.errors import SnapjaxError
+from snapjax.labelling.layers import VEGETATION_HEIGHTS
+from snapjax.pretrained.classes import OPTIONAL, STANDARD, Thing, mask
+from snapjax.simulation.kinds import Kind
+
+UNCLASSIFIED = 1
+RELIABLE = (2, 3, 4, 5, 6)
+"""A scan's other classes, such as water or wires, were probably found with more care than the network takes."""
+
+
+@dataclass(frozen=True)
+class StandardHead:
+    found: tuple[Thing, ...] = ()
+    """Beside the standard things."""
+    vegetation_heights: tuple[float, float] = VEGETATION_HEIGHTS
+
+    @staticmethod
+    def finding(names: Sequence[str] | str, vegetation_heights: tuple[float, float]) -> "StandardHead":
+        words = [word for name in ([names] if isinstance(names, str) else names) for word in name.split(",")]
+        return StandardHead(
+            tuple(sorted({_named(word) for word in words if word.strip()} - {*STANDARD})), vegetation_heights
+        )
+
+    @property
+    def codes(self) -> Int[np.ndarray, " classes"]:
+        return np.array([UNCLASSIFIED, *(thing.code for thing in STANDARD + self.found)])
+
+    @property
+    def taught(self) -> list[int]:
+        """The classes that it decides anew, whatever the scan says."""
+        return sorted({*RELIABLE, *(thing.code for thing in self.found)})
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Of the classes that the LAS standard does not name."""
+        return {thing.code: thing.name for thing in self.found if thing.code >= 64}
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"codes": self.codes, "vegetation_heights": np.array(self.vegetation_heights)}
+
+    def votes(self, chances: Float32[np.ndarray, "rows kinds"]) -> Float32[np.ndarray, "rows classes"]:
+        return chances @ self._classes
+
+    @cached_property
+    def _classes(self) -> Float32[np.ndarray, "kinds classes"]:
+        owner = np.zeros(len(Kind), int)
+        for index, thing in enumerate(STANDARD + self.found, 1):
+            owner[mask(thing.kinds)] = index
+        return np.eye(len(self.codes), dtype=np.float32)[owner]
+
+
+def _named(word: str) -> Thing:
+    key = word.strip().casefold()
+    key = {"car": "vehicle", "cars": "vehicle", "people": "person", "wall": "facade", "walls": "facade"}.get(key, key)
+    for thing in STANDARD + OPTIONAL:
+        if key in (thing.name, f"{thing.name}s"):
+            return thing
+    raise SnapjaxError(
+        f"The network does not know '{word.strip()}'. It can find {', '.join(thing.name for thing in OPTIONAL)}. "
+        "For any other class, give a few clicks with --labels"
+    )

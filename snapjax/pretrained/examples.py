@@ -1,0 +1,102 @@
+"""What the network is trained on: simulated scans, and altered crops of real ones, as labelled graphs."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from snapjax.geometry.grid import Grid
+from snapjax.geometry.pyramid import build_pyramid
+from snapjax.geometry.voxels import point_spacing
+from snapjax.points import Chunk, Points
+from snapjax.pretrained.classes import GROUND, Kinds
+from snapjax.pretrained.inputs import FINEST_SPACING, Graph, read_pyramid
+from snapjax.simulation.dice import Dice
+from snapjax.simulation.kinds import Kind
+from snapjax.simulation.land import natural_land
+from snapjax.simulation.surveys import NOTHING, simulate
+
+REAL_SHARE = 0.27
+REAL_POINTS = 30_000
+FEWEST_POINTS = 2000
+
+Labels = Int[np.ndarray, " points"]
+"""Bit k is set where a point may be of kind k. 0 means that it has no label."""
+
+
+class RealScan(NamedTuple):
+    points: Points
+    labels: Labels
+
+
+class Example(NamedTuple):
+    levels: list[Graph]
+    labels: Int[np.ndarray, " anchors"]
+
+
+def label_of(kinds: Kinds) -> int:
+    return sum(1 << kind for kind in kinds)
+
+
+def make_example(seed: int, real: Sequence[RealScan]) -> Example:
+    """The same seed and scans give the same example."""
+    dice = Dice(seed)
+    while True:
+        if real and dice.chance(REAL_SHARE):
+            (points, labels), far = _altered(_crop(dice.choice(real), dice), dice), NOTHING
+        else:
+            points, kinds, far, _ = simulate(dice.getrandbits(62))
+            labels = 1 << kinds.astype(np.int32)
+        if len(points) >= FEWEST_POINTS and (spacing := point_spacing(points.xyz[:60_000])):
+            break
+    heading, mirror = dice.heading(), dice.choice((-1, 1))
+    cos, sin = math.cos(heading), math.sin(heading)
+    turn = np.array([[cos * mirror, sin * mirror, 0], [-sin, cos, 0], [0, 0, 1]])
+    # A model's grid also meets scans that are denser or sparser than the one it was measured on.
+    spacing = max(spacing * 2 ** dice.gauss(0, 0.3), dice.uniform(FINEST_SPACING, 0.11))
+    grid = Grid.at(spacing, (dice.random(), dice.random(), dice.random()))
+    chunk = Chunk(Points(points.xyz @ turn, points.channels if dice.chance(0.6) else {}), far=far @ turn)
+    pyramid = build_pyramid(chunk, grid)
+    levels = [graph._replace(inputs=graph.inputs.astype(np.float16)) for graph in read_pyramid(pyramid)]
+    labels = labels[pyramid.anchor_rows]
+    # Producers disagree on where the ground ends and "other" begins.
+    is_vague = (np.bitwise_count(labels) > 5) & (pyramid.heights[pyramid.anchor_rows] < 0.2)
+    return Example(levels, np.where(is_vague, labels | label_of(GROUND), labels))
+
+
+def balanced_row(labels: Labels, dice: Dice) -> int:
+    """A random row, with rare labels drawn more often than their share."""
+    sample = dice.arrays.integers(len(labels), size=4000)
+    _, index, counts = np.unique(labels[sample], return_inverse=True, return_counts=True)
+    weights = (counts[index] + 4.0) ** -0.6 * np.where(labels[sample] > 0, 1, 1e-3)
+    return int(sample[np.searchsorted(weights.cumsum(), dice.random() * weights.sum())])
+
+
+def _crop(scan: RealScan, dice: Dice) -> RealScan:
+    """A square round a random point, thinned at random."""
+    share = max(min(1, dice.scale(0.01, 6)), 4 * FEWEST_POINTS / len(scan.labels))
+    rows = np.flatnonzero(dice.arrays.random(len(scan.labels), np.float32) < share)
+    plan = scan.points.xyz[rows, :2]
+    gaps = np.maximum(*abs(plan - plan[balanced_row(scan.labels[rows], dice)]).T)
+    rows = rows[np.argpartition(gaps, REAL_POINTS)[:REAL_POINTS]] if len(rows) > REAL_POINTS else rows
+    return RealScan(scan.points[rows], scan.labels[rows])
+
+
+def _altered(scan: RealScan, dice: Dice) -> RealScan:
+    """Rescaled and perhaps noisier, on other hills, or with fewer of its echoes."""
+    points, labels = scan
+    xyz = (points.xyz - np.median(points.xyz, axis=0)) * dice.scale(0.85, 1.18) * [1, 1, dice.scale(0.85, 1.18)]
+    if dice.chance(0.25):
+        xyz += dice.arrays.normal(0, dice.scale(0.01, 0.05), xyz.shape)
+    if dice.chance(0.3):
+        is_built = (labels == 1 << Kind.WATER) | (labels & 1 << Kind.ROOF > 0)
+        steepness = dice.uniform(0.1, 0.6) if is_built.mean() < 0.02 else 0.05
+        land = natural_land(dice, 2 * float(abs(xyz[:, :2]).max()) + 1, 128, steepness)
+        xyz[:, 2] += land.sample(land.z, xyz.T) * (is_built.mean() < 0.02) + steepness * dice.random() * xyz[:, 0] / 2
+    kept = np.ones(len(xyz), bool)
+    if {"return_number", "number_of_returns"} <= points.channels.keys() and dice.chance(0.25):
+        number = points.channels["return_number"]
+        kept = number <= 1 if dice.chance(0.4) else number >= points.channels["number_of_returns"]
+    return RealScan(Points(xyz, points.channels)[kept], labels[kept])

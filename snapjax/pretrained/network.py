@@ -1,0 +1,24 @@
+"""A trained U-Net as plain data, which needs no JAX to load or to store."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from snapjax.geometry.grid import Grid
+from snapjax.pretrained import inputs
+
+REACH = 8
+"""In the widest voxels. Edges could carry news further, but from there on it changes hardly any label."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    description: dict[str, Any]
+    """The version of its `inputs`, and the `unet`'s fields."""
+    arrays: dict[str, np.ndarray]
+    """The parameters by their paths, then the `centre` and `scale` that make the features about 1 long."""
+
+    def reach(self, grid: Grid) -> float:
+        """How far away, in metres, a point still affects a class."""
+        return REACH * inputs.network_grid(grid).sizes[-1]

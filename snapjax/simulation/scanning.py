@@ -1,0 +1,76 @@
+"""What a receiver records of a world: echoes with their kinds, through windows, grass and noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float32, Int
+
+from snapjax.simulation.kinds import Kind
+from snapjax.simulation.rays import TERRAIN, Hits, Rays, echoes, hit_solids, hit_terrain, number_echoes
+from snapjax.simulation.solids import Material, Solids
+from snapjax.simulation.world import World
+
+TURF = 0.2
+"""Metres. Surveyors count echoes from lower plants as ground."""
+
+
+class Receiver(NamedTuple):
+    noise: float
+    """Metres, along the ray."""
+    dead_zone: float = np.inf
+    """A second echo must lie this far behind the first."""
+    scatter: float = 0.0
+    """Metres, in all directions."""
+
+
+class Echoes(NamedTuple):
+    xyz: Float32[np.ndarray, "points 3"]
+    kinds: Int[np.ndarray, " points"]
+    return_number: Int[np.ndarray, " points"]
+    number_of_returns: Int[np.ndarray, " points"]
+
+    def only(self, rows: np.ndarray) -> "Echoes":
+        return Echoes(*(column[rows] for column in self))
+
+    @staticmethod
+    def join(parts: "list[Echoes]") -> "Echoes":
+        return Echoes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def scan(world: World, solids: Solids, rays: Rays, receiver: Receiver) -> Echoes:
+    dice, land, rng = world.dice, world.land, world.dice.arrays
+    ground = hit_terrain(rays, land, steps=12 if rays.wraps else 3)
+    hits = Hits.join([ground, *hit_solids(rays, solids, rng, gaps=dice.uniform(0, 0.55))])
+    hits = echoes(hits, receiver.dead_zone)
+    xyz = rays.at(hits.rays, hits.distances)
+    on_land = hits.solids == TERRAIN
+    kinds = np.where(on_land, land.sample(land.surface, xyz, order=0), np.append(solids.kinds, 0)[hits.solids])
+    material = Material(*np.vstack([solids.materials, Material()]).take(hits.solids, axis=0).T)
+    heard = rng.random(len(kinds)) < np.where(kinds == Kind.WATER, world.water_echo, material.echo)
+
+    behind = rng.normal(0, receiver.noise, len(kinds))
+    panes = _panes(world, solids, hits, xyz, material.windows)
+    behind[panes] += np.where(
+        rng.random(len(panes)) < dice.uniform(0, 0.4), rng.uniform(0.5, 4, len(panes)), dice.uniform(0.05, 0.3)
+    )
+    heard[panes] &= rng.random(len(panes)) < dice.uniform(0.1, 1)
+    if rays.wraps:  # the far echoes of a scanner on the ground fade
+        heard &= hits.distances < rays.range * rng.uniform(0.6, 1, len(kinds))
+
+    sward = land.sample(land.sward, xyz) * (on_land & (kinds == Kind.SOIL))
+    lift = sward * rng.beta(dice.uniform(1, 4), 1.5, len(kinds)) * (rng.random(len(kinds)) < dice.uniform(0.4, 1))
+    kinds[lift > TURF] = Kind.GRASS
+    xyz = rays.at(hits.rays, hits.distances + behind) + rng.normal(0, receiver.scatter, xyz.shape)
+    xyz[2] += lift
+    heard &= abs(xyz[:2]).max(axis=0) < land.side / 2
+    return Echoes(xyz.T[heard].astype(np.float32), kinds[heard].astype(np.uint8), *number_echoes(hits.rays[heard]))
+
+
+def _panes(world: World, solids: Solids, hits: Hits, xyz: np.ndarray, windows: np.ndarray) -> Int[np.ndarray, " panes"]:
+    """The hits that fall on a window."""
+    rows = np.flatnonzero(windows)
+    solid = hits.solids[rows]
+    axes, offsets = solids.axes[solid], xyz.T[rows] - solids.centres[solid]
+    along = (offsets * (axes[:, :2] / np.linalg.norm(axes[:, :2], axis=2, keepdims=True)).sum(axis=1)).sum(axis=1)
+    storey = (axes[:, 2, 2] - offsets[:, 2]) % 2.9
+    return rows[(along / windows[rows] % 1 < world.dice.uniform(0.3, 0.75)) & (storey > 0.6) & (storey < 2.1)]
