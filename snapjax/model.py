@@ -18,6 +18,7 @@ from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.io import ClassTable
 from snapjax.labelling.head import Examples, Head, fit_head
 from snapjax.labelling.layers import check_heights, to_points
+from snapjax.labelling.seeds import with_seeds
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
 from snapjax.labelling.voting import smooth, vote
@@ -160,7 +161,8 @@ class Model(Contents):
         def examples(chunk: Chunk, stages: Stages) -> Examples:
             rows, found = copies_of(chunk.points.xyz[chunk.own], places)
             found, first_copy = np.unique(found, return_index=True)
-            return Examples(stages.embedding, rows[first_copy], clicks.codes[found])
+            labelled = Examples(stages.embedding, rows[first_copy], clicks.codes[found])
+            return with_seeds(labelled, stages.pyramid, clicks.listed)
 
         # Unlike a generator's loop, starmap lets go of each chunk before the next is made.
         chunks = self.run(survey, sampled_plans(survey, self.margin, places), None, progress)

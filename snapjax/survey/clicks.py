@@ -12,6 +12,7 @@ from jaxtyping import Float64, Int32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable, Labels, LabelSet, table_path
+from snapjax.io.classes import ASPRS
 from snapjax.io.labels import split_spec
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.edits import EditedLabels, Painted, read_edited
@@ -45,7 +46,7 @@ class Clicks:
 
     @property
     def digest(self) -> str:
-        return array_digest(self.xyz, self.codes)
+        return array_digest(self.xyz, self.codes, np.array(self.listed, np.int32))
 
     @property
     def classes(self) -> list[int]:
@@ -53,7 +54,7 @@ class Clicks:
 
     @property
     def can_fit(self) -> bool:
-        return len(self.classes) >= 2
+        return len({*self.classes, *(code for code in self.listed if code in ASPRS)}) >= 2
 
 
 AnyLabels = Clicks | Labels | Paths | LabelArrays
@@ -67,7 +68,7 @@ def place_labels(
     if isinstance(labels, Clicks):
         return labels
     labels = labels if isinstance(labels, Labels) else _read(survey.read(), labels, classes)
-    if to_fit:
+    if to_fit and not isinstance(labels, EditedLabels):
         labels.require_two_classes()
     sets = [_with_positions(survey.read(), each) for each in labels.sets]
     xyz = np.concatenate([np.zeros((0, 3)), *(each.xyz for each in sets if each.xyz is not None)])

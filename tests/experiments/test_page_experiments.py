@@ -13,7 +13,6 @@ def test_the_picture_is_of_a_real_result(tmp_path):
     assert Image.open(tmp_path / "aerial-dense.png").width > 1000
 
 
-@pytest.mark.skip(reason="the page does not yet open on the pretrained classes")
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_a_click_is_timed_through_each_stage(tmp_path, monkeypatch, process_env):
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", process_env["JAX_COMPILATION_CACHE_DIR"])

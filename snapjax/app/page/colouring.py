@@ -15,6 +15,7 @@ from snapjax.app.page.preview import Preview
 from snapjax.io import UNKNOWN
 from snapjax.io.limits import MAX_CLASSES, MAX_CODE
 from snapjax.labelling.head import Head
+from snapjax.labelling.standard import StandardHead
 from snapjax.points import Prediction
 from snapjax.survey import Rules
 
@@ -24,7 +25,7 @@ NO_CLASS = 255
 
 @dataclass(frozen=True)
 class Colouring:
-    head: Head | None = None
+    head: Head | StandardHead | None = None
     predictions: dict[Layer, UInt8[np.ndarray, "2 points"]] = field(default_factory=dict)
     """A row of class ids and a row of confidences. There are none while nothing tells the classes."""
     shares: dict[int, float] = field(default_factory=dict)
@@ -44,7 +45,7 @@ def colour(placed: Placed, layers: list[Layer], preview: Preview | None, rules: 
         for layer in layers:
             if preview and head and (embedded := preview.embedded(layer)):
                 found[layer] = preview.classify(embedded, head)
-                rules.apply(found[layer], layer.old_classes, head.codes.tolist())
+                rules.apply(found[layer], layer.old_classes, head.taught)
             elif layer.nearest is not None:
                 found[layer] = Prediction(*(values[layer.nearest] for values in found[layers[0]]))
             else:

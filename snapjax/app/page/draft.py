@@ -24,6 +24,8 @@ from snapjax.survey.edits import EditedLabels, Edits, ListedClass, code_of, with
 
 HEADER = b"x,y,z,class\n"
 KEYS = tuple("1234567890")
+STANDARD_CLASSES = (1, 2, 3, 4, 5, 6, 7, 9, 14, 15, 17)
+"""Those of the pretrained network, which are listed at first."""
 
 Result = TypeVar("Result")
 
@@ -57,6 +59,11 @@ class Draft:
     def labelled(self) -> list[int]:
         """The codes of the classes that have a click or a stroke."""
         return sorted({*self.clicks.codes, *(self.by_id[each.class_id].code for each in self.edits.strokes)})
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it asks for nothing but the pretrained network's own classes."""
+        return not self.labelled and self.by_code.keys() >= set(STANDARD_CLASSES)
 
     @cached_property
     def digest(self) -> str:

@@ -11,8 +11,8 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import NOISE, check_writable, output_name
 from snapjax.jobs.classify import Outcome, classify
 from snapjax.jobs.outputs import Outputs
-from snapjax.learning import choose_settings, learn, learn_beside
-from snapjax.model import Model, load_unfitted
+from snapjax.learning import choose_network, choose_settings, learn, learn_beside
+from snapjax.model import Model, load_unfitted, pretrained_model
 from snapjax.progress import Progress
 from snapjax.store import folder as model_folder
 from snapjax.survey import Rules, Survey
@@ -77,12 +77,22 @@ class Job:
         """That the listed classes' codes, and their table, can be saved."""
         self._outputs.check_classes(self.survey.tiles, draft.clicks.table, list(draft.by_code), self.rules)
 
+    @property
+    def has_network(self) -> bool:
+        return (
+            bool(self.learned.network) if self.learned else choose_settings(self.preset, self.settings).name == "scene"
+        )
+
+    def pretrained(self) -> Model | None:
+        """What serves until the scan is learned from."""
+        return pretrained_model(self.survey) if self.has_network and not self.learned else None
+
     def learn(self, progress: Progress) -> Model:
         if self.learned is None and self.model:
             self.learned = learn(self.survey, self.model, preset=self.preset, progress=progress, **self.settings)
         if self.learned is None:
             settings = choose_settings(self.preset, self.settings)
-            model, self.model = learn_beside(self.survey, self.out, settings, progress)
+            model, self.model = learn_beside(self.survey, self.out, settings, choose_network(settings, None), progress)
             self.learned = model.unfitted()
         return self.learned
 
@@ -90,10 +100,14 @@ class Job:
         return self.rules if draft.edits.keep else replace(self.rules, reclassify_all=True)
 
     def save(self, draft: Draft, fitting: Progress, writing: Progress) -> Outcome:
-        """What `snapjax fit` and then `snapjax classify` do."""
+        """What `snapjax fit` and then `snapjax classify` do, or for no labels `classify` alone."""
         assert self.learned and self.model, "saving waits for the learning"
-        model = self.learned.unfitted().fit(self.survey, draft.labels(), progress=fitting)
-        model.save(self.model)
+        if draft.is_standard and self.learned.network:
+            model = replace(pretrained_model(self.survey), network=self.learned.network)
+            model.clicks = replace(model.fitted()[1], table=draft.clicks.table.including(model.fitted()[1].table.names))
+        else:
+            model = self.learned.unfitted().fit(self.survey, draft.labels(), progress=fitting)
+            model.save(self.model)
         rules = self.rules_for(draft)
         return classify(self.survey, self.out, model=model, rules=rules, overwrite=self.overwrite, progress=writing)
 

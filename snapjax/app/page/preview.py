@@ -12,6 +12,8 @@ from snapjax.app.page.layers import Layer, Layers
 from snapjax.app.page.placed import Placed, Spots
 from snapjax.io import UNKNOWN
 from snapjax.labelling.head import Examples, Head, fit_head
+from snapjax.labelling.seeds import with_seeds
+from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import suggest
 from snapjax.model import Model, Stages, pipeline
 from snapjax.points import Prediction
@@ -84,20 +86,25 @@ class Preview:
         parts = np.split(joined, np.cumsum([len(each.anchors) for each in embeddings])[:-1])
         return self.overview.gather([part[each.anchor_index] for part, each in zip(parts, embeddings, strict=True)])
 
-    def fit(self, placed: Placed) -> Head | None:
+    def fit(self, placed: Placed) -> Head | StandardHead | None:
+        if placed.draft.is_standard and self._model.network:
+            return StandardHead()
         for part in self.detail.parts if self.detail else ():
             self._hold_unshown(part, placed)
         examples = list(self._examples(placed))
         return fit_head(examples) if len({code for each in examples for code in np.unique(each.codes)}) > 1 else None
 
-    def classify(self, embedded: Embedded, head: Head) -> Prediction:
+    def classify(self, embedded: Embedded, head: Head | StandardHead) -> Prediction:
         classes, confidence = zip(
             *(pipeline(self._model, part, head).predicted for part in embedded.parts), strict=True
         )
         return Prediction(embedded.gather(classes), embedded.gather(confidence))
 
     def suggest(
-        self, head: Head | None, asked: Float64[np.ndarray, "asked 3"], is_visible: Bool[np.ndarray, " shown"]
+        self,
+        head: Head | StandardHead | None,
+        asked: Float64[np.ndarray, "asked 3"],
+        is_visible: Bool[np.ndarray, " shown"],
     ) -> int | None:
         """The number of a visible point of the overview."""
         parts = zip(self.overview.parts, self.overview.points, strict=True)
@@ -106,7 +113,7 @@ class Preview:
             for part, points in parts
             if is_visible[points].any()
         )
-        found = suggest((part.embedding for part in seen), head, asked, 1)
+        found = suggest((part.embedding for part in seen), head if isinstance(head, Head) else None, asked, 1)
         rows = copies_of(self._layers.overview.xyz, found)[0]
         return int(rows[0]) if len(rows) else None
 
@@ -117,7 +124,7 @@ class Preview:
         ]
         for part, codes in labelled + [(part, placed.codes_on(spots)) for spots, part in self._unshown]:
             rows = np.flatnonzero(codes != UNKNOWN)
-            yield Examples(part.embedding, rows, codes[rows])
+            yield with_seeds(Examples(part.embedding, rows, codes[rows]), part.pyramid, sorted(placed.draft.by_code))
 
     def _hold_unshown(self, stages: Stages, placed: Placed) -> None:
         places = placed.sample()

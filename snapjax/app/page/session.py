@@ -13,7 +13,7 @@ import numpy as np
 
 from snapjax.app.colours import GREY
 from snapjax.app.page.colouring import Colouring
-from snapjax.app.page.draft import Draft, Drafts
+from snapjax.app.page.draft import STANDARD_CLASSES, Draft, Drafts
 from snapjax.app.page.editor import Editor
 from snapjax.app.page.history import History
 from snapjax.app.page.job import Job
@@ -24,6 +24,7 @@ from snapjax.app.page.saves import Saves
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN
 from snapjax.io.classes import ASPRS
+from snapjax.labelling.head import Head
 from snapjax.survey import place_labels
 
 LONGEST_WAIT = 20
@@ -36,7 +37,7 @@ class Session:
     def __init__(self, job: Job) -> None:
         self.job, self._frame = job, job.survey.frame
         drafts = Drafts(job.labels, job.survey, job.classes)
-        self._history = History(drafts, [])
+        self._history = History(drafts, STANDARD_CLASSES if job.has_network else [])
         self._editor = Editor(job.survey, drafts, self._history, job.check_classes)
         job.check_classes(self.draft)
         # Labels of another scan are refused now. A stroke's first point tells as much as all of it.
@@ -113,7 +114,7 @@ class Session:
                 "canSuggest": self.preview is not None,
                 "advice": self._advice(),
                 "keep": draft.edits.keep,
-                "untaught": job.describe_untaught(draft, head.codes.tolist()) if head else "",
+                "untaught": job.describe_untaught(draft, head.taught) if head else "",
                 "usualNames": [name for code, name in ASPRS.items() if code and code not in draft.by_code],
                 "classes": [counted(each._asdict()) for each in draft.edits.classes],
                 "others": [counted(each) for each in colouring.others if each["code"] not in draft.by_code],
@@ -216,5 +217,5 @@ class Session:
 
     def _advice(self) -> str:
         if head := self.colouring.head:
-            return head.quality.describe(self.draft.clicks.table.names)
+            return head.quality.describe(self.draft.clicks.table.names) if isinstance(head, Head) else ""
         return "Label points of two classes, and the whole scan takes their colours." if self.preview else ""

@@ -40,11 +40,12 @@ class Workers:
         for step in (self._recolour, self._embed_detail):
             threading.Thread(target=self._repeat, args=[step], daemon=True).start()
         try:
+            if pretrained := job.pretrained():
+                self._show(pretrained, self._bar("Classifying", FEATURES))
             progress = self._bar(
                 *(("Computing features", FEATURES) if job.learned else ("Learning from the scan", LEARNING))
             )
             self._show(job.learn(progress), progress)
-            import_module("sklearn.svm")  # or the first fit would wait a second for it
             self._show_work(None)
             with suppress(KeyboardInterrupt):
                 while True:
@@ -60,6 +61,10 @@ class Workers:
         with session.news:
             session.preview = preview
             session.announce(recolour=True)
+            # The classes come first, and on two cores any other work would delay them.
+            while session.coloured != session.wanted:
+                session.news.wait(POLL)
+        import_module("sklearn.svm")  # or the first fit would wait a second for it
         session.layers.overview.show("features", preview.feature_colours())
         session.announce()
 

@@ -88,7 +88,7 @@ def test_a_code_that_the_output_cannot_hold_is_refused(open_tab, server):
     expect(tab.page.locator("#message")).to_contain_text("'300' cannot be a class")
     tab.change_class(0, title="300")
     expect(tab.page.locator("#message")).to_contain_text("'300' cannot be a class")
-    assert tab.texts("#classes .name") == ["ground", "building", "tree"]
+    assert [each["name"] for each in server.state()["classes"]] == ["ground", "building", "tree"]
 
 
 def test_the_name_field_gives_the_keys_back_and_needs_no_enter(open_tab, server):
@@ -141,3 +141,35 @@ def test_keep_is_stored_and_the_page_tells_whether_the_file_is_current(open_tab,
     tab.press("s")
     expect(tab.page.locator("#saved")).to_have_text("out.laz is up to date.")
     assert laspy.read(out).classification[0] == 10
+
+
+def test_with_no_option_it_opens_on_the_standard_classes_and_a_correction_keeps_the_rest(
+    open_tab, label, street_files, tmp_path
+):
+    server = label(street_files / "scan.laz", "--steps", 0)
+    tab, before = open_tab(server.address), server.shown_classes()
+    assert tab.texts("#classes .name")[1:6:2] == ["ground", "medium vegetation", "building"]
+    assert len(tab.pixels_of(server.state()["classes"][1]["colour"])) > 1000
+    tab.press("s")
+    expect(tab.page.locator("#saved")).to_have_text("scan-classified.laz is up to date.")
+    assert main([*map(str, ["classify", street_files / "scan.laz", "--out", tmp_path / "plain.laz"])]) == 0
+    assert (tmp_path / "scan-classified.laz").read_bytes() == (tmp_path / "plain.laz").read_bytes()
+
+    layer, point = server.shown()[0], int(np.flatnonzero(before == "high vegetation")[0])
+    server.act("click", layer=layer, point=point, name="building")
+    after = server.shown_classes()
+    assert after[point] == "building"
+    for name in ("ground", "high vegetation", "building"):
+        assert (after[before == name] == name).mean() > 0.8
+    words = [
+        street_files / "scan.laz",
+        "--labels",
+        server.clicks,
+        "--steps",
+        0,
+        "--out",
+        tmp_path / "scan-classified.laz",
+    ]
+    assert main(["classify", *map(str, words)]) == 0
+    counts = np.bincount(laspy.read(tmp_path / "scan-classified.laz").classification)
+    assert counts[[2, 5, 6]].tolist() == [(after == name).sum() for name in ("ground", "high vegetation", "building")]
