@@ -49,7 +49,8 @@ class Workers:
             self._show_work(None)
             with suppress(KeyboardInterrupt):
                 while True:
-                    if self._wait_for(lambda: session.saves.is_running):
+                    # A fit for the colours limits BLAS's threads, which would change the last digits of this one.
+                    if self._wait_for(lambda: session.saves.is_running and session.coloured == session.wanted):
                         self._save()
         finally:
             if session.saves.is_running:
