@@ -183,12 +183,16 @@ class Model(Contents):
         classes, confidence = zip(*(found[tile] for tile in survey.tiles), strict=True)
         return Prediction(np.concatenate(classes), np.concatenate(confidence))
 
-    def predict_block(self, survey: Survey, block: Block, rules: Rules, progress: Progress = silent) -> Results:
+    def predict_block(
+        self, survey: Survey, block: Block, rules: Rules, progress: Progress = silent, heights: bool = False
+    ) -> Results:
         head, clicks = self.fitted()
         results = Results(block.tiles, rules, head.taught, survey.piece_points)
         places = survey.frame.to_metres(clicks.xyz)
         for chunk, stages in self.run(survey, block.plans, head, progress):
             results.add(chunk, stages.predicted, places, clicks.codes)
+            if heights:
+                results.add_heights(chunk, stages.pyramid)
             del chunk, stages  # or they would still be in memory while the next are made
         return results
 

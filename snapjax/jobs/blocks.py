@@ -37,6 +37,7 @@ class BlockJob:
     rules: Rules
     outputs: Outputs
     recipes: dict[Tile, str]
+    with_heights: bool = False
 
     def run(self, spread: cluster.Spread | None, progress: Progress) -> Iterator[tuple[str, Written | str]]:
         count = len(self.blocks)
@@ -53,13 +54,15 @@ class BlockJob:
         progress("tiles", count, count)
 
     def __call__(self, index: int, progress: Progress = silent) -> _Done:
-        results, done = self.model.predict_block(self.survey, self.blocks[index], self.rules, progress), _Done()
+        done = _Done()
+        results = self.model.predict_block(self.survey, self.blocks[index], self.rules, progress, self.with_heights)
         taught = self.model.fitted()[0].codes.tolist()
         for tile in self._stale_tiles(index):
             path, (classes, confidence) = self.outputs.paths[tile], results.of[tile]
             record = ledger.recorder(path, self.outputs.overwrite, self.recipes[tile])
+            heights = results.heights_of(tile) if self.with_heights else None
             try:
-                write_classified(tile.scan, path, classes, confidence, progress, before_rename=record, codes=taught)
+                write_classified(tile.scan, path, classes, confidence, progress, record, heights, taught)
                 done[tile.name] = Written(path, tally(classes), results.kept[tile])
             except SnapjaxError as error:
                 if isinstance(error.__cause__, OSError):  # a full disk would stop every other tile too

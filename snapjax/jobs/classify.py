@@ -67,6 +67,7 @@ def classify(
     vegetation_heights: Sequence[float] | None = None,
     weights: Weights = None,
     rules: Rules | None = None,
+    height_above_ground: bool = False,
     overwrite: bool = False,
     scheduler: str | None = None,
     preset: str | None = None,
@@ -80,6 +81,7 @@ def classify(
             and saved beside `out`.
         labels: As for `Model.fit`, with `classes`. Beside a `model`, they are fitted for this run alone.
         rules: Which points keep the class that they have.
+        height_above_ground: Also write PDAL's `HeightAboveGround`, in the scan's vertical unit.
         overwrite: Also replace files that snapjax did not write, or that were edited since.
         scheduler: The address of a dask cluster to spread the tiles over.
 
@@ -100,6 +102,8 @@ def classify(
         survey.use_absolute_paths()
         out = Path(out).absolute()
     outputs = Outputs(survey, Path(out), label_files(labels, classes), overwrite)
+    if height_above_ground and Path(out).suffix.lower() == ".labels":
+        raise SnapjaxError(f"{out}: holds only classes, so it cannot take the height above ground")
     if is_unaided:
         options: dict[str, Any] = {"find": find, "vegetation_heights": vegetation_heights, "weights": weights}
         model = pretrained_model(survey, progress=progress, **options)
@@ -112,7 +116,7 @@ def classify(
             model, folder = learn_beside(survey, Path(out), chosen, choose_network(chosen, weights), progress)
         # A refitted head is not part of the recipe: it shifts a little with any tile, and would make them all stale.
         head = array_digest(*model.fitted()[0].arrays().values()) if labels is None else None
-        recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options)]
+        recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options), height_above_ground]
         current, recipes = outputs.sort_out(survey, model.margin.far, recipe)
         is_fitted = (
             folder and model.clicks and (model.clicks.digest, model.clicks.table) == (clicks.digest, clicks.table)
@@ -122,7 +126,7 @@ def classify(
             if folder:
                 model.save(folder)
         todo = [block for block in plan_blocks(survey, model.margin) if recipes.keys() & set(block.tiles)]
-        done = dict(BlockJob(model, survey, todo, rules, outputs, recipes).run(spread, progress))
+        done = dict(BlockJob(model, survey, todo, rules, outputs, recipes, height_above_ground).run(spread, progress))
 
     outcome = Outcome(model, clicks.table, folder, current=current, failures=survey.failures | outputs.refused)
     for name, result in sorted(done.items()):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -81,8 +82,11 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _check_folder(out: Path, survey: Survey, paths: dict[Tile, Path]) -> None:
-    if out.is_file() or (not out.exists() and out.suffix.lower() in (".las", ".laz", ".ply")):
-        raise SnapjaxError(f"{out}: names a file, but a folder or several scans need a folder for their outputs")
+    if out.is_file() or (not out.exists() and re.fullmatch(r"\.[A-Za-z][A-Za-z0-9]*", out.suffix)):
+        raise SnapjaxError(
+            f"{out}: names a file, but a folder or several scans need a folder for their outputs. "
+            "For a raster, use `snapjax terrain`; for a folder of this name, make it first"
+        )
     if out.resolve() in {path.parent.resolve() for path in survey.paths}:
         raise SnapjaxError(f"{out}: holds the input, and snapjax never writes over one. Choose another folder")
     taken: dict[str, Tile] = {}

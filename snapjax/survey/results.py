@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.pyramid import Pyramid
 from snapjax.io import Scan
 from snapjax.io.cloud import OVERLAP
 from snapjax.io.limits import MAX_LEGACY_CODE
+from snapjax.labelling.heights import heights_above_ground
 from snapjax.points import Prediction
 from snapjax.survey.chunks import SurveyChunk
 from snapjax.survey.matching import copies_of
@@ -58,6 +60,7 @@ class Results:
         self.kept: dict[Tile, Counter[int]] = {tile: Counter() for tile in tiles}
         """How many points kept each class by the rules."""
         self.of: dict[Tile, Prediction] = {}
+        self._heights: dict[Tile, np.ndarray] = {}
         for tile in tiles:
             zeros = np.zeros if tile.count <= in_memory else scratch_array
             self.of[tile] = result = Prediction(zeros(tile.count, np.uint16), zeros(tile.count, np.float32))
@@ -74,6 +77,21 @@ class Results:
         for tile, tile_rows, part in chunk.by_tile():
             self.of[tile].classes[tile_rows], self.of[tile].confidence[tile_rows] = classes[part], confidence[part]
             self.kept[tile] += tally(classes[part][keep[part]])
+
+    def add_heights(self, chunk: SurveyChunk, pyramid: Pyramid) -> None:
+        """Measure a chunk's own points from the ground that `add` has settled on."""
+        classes = np.concatenate([self.of[tile].classes[rows] for tile, rows in chunk.sources])
+        heights = heights_above_ground(pyramid, classes)
+        for tile, tile_rows, part in chunk.by_tile():
+            self.heights_of(tile)[tile_rows] = heights[part]
+
+    def heights_of(self, tile: Tile) -> np.ndarray:
+        """Above the ground, in metres. NaN for the rows that `add_heights` has not met."""
+        if tile not in self._heights:
+            zeros = scratch_array if isinstance(self.of[tile].classes, np.memmap) else np.zeros
+            self._heights[tile] = zeros(tile.count, np.float32)
+            self._heights[tile][:] = np.nan
+        return self._heights[tile]
 
     def _old_classes(self, chunk: SurveyChunk) -> np.ndarray:
         """An old LAS that moves to 1.4 gains a flag for overlap, so those points are free to take a real class."""

@@ -58,6 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     _model(classify, "Only read.", required=False)
     _labels(classify, required=False)
     _out(classify, "The output file; for several scans, a folder.")
+    classify.add_argument("--height-above-ground", action="store_true", help="Also write HeightAboveGround.")
     _report(classify)
     classify.add_argument("--scheduler", metavar="ADDRESS", help="Spread the tiles over this dask cluster.")
     _unaided(classify)

@@ -67,6 +67,7 @@ def classify(given: Namespace, progress: Progress) -> None:
             raise SnapjaxError(f"{given.out}: is in the model's folder, which `classify` only reads")
         names = "model", "labels", "classes", "find", "vegetation_heights", "weights", "overwrite", "scheduler"
         options = {name: getattr(given, name) for name in names}
+        options["height_above_ground"] = given.height_above_ground
         outcome = snapjax.classify(
             survey, given.out, rules=rules, preset=given.preset, progress=progress, **options, **given.settings
         )

@@ -1,0 +1,56 @@
+"""A triangulated irregular network (TIN): flat triangles between neighbouring points, as surveyors model the ground."""
+
+from contextlib import suppress
+
+import numpy as np
+from jaxtyping import Float64
+from scipy import spatial
+
+from snapjax.geometry.voxels import grid_cells
+
+GROUND_CLASSES = (2, 11)
+"""The ASPRS codes of bare earth: ground, and road surface."""
+WIDEST_BRIDGE = 400.0
+"""Metres. The ground is not drawn across a wider circle that holds none."""
+
+
+class Tin:
+    """The Delaunay triangulation of some points in plan. Fewer than three, or points on a line, give no triangle.
+
+    >>> tin = Tin(np.array([[0.0, 0, 0], [4, 0, 4], [0, 3, 0]]))
+    >>> tin.heights(np.array([[1.0, 1], [9, 9]]), widest=5.1).round(6)
+    array([ 1., nan])
+    """
+
+    def __init__(self, xyz: Float64[np.ndarray, "points 3"]) -> None:
+        self._xyz, self._mesh = xyz, None
+        if len(xyz) < 3:
+            return
+        self._origin = xyz[0, :2]  # Qhull squares the coordinates, and those of a map would lose their decimals
+        with suppress(spatial.QhullError):
+            self._mesh = spatial.Delaunay(xyz[:, :2] - self._origin)
+            corners = xyz[self._mesh.simplices]
+            one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+            self._normals = np.cross(one, other)
+            sides = np.prod([np.hypot(*side.T[:2]) for side in (one, other, one - other)], axis=0)
+            self._circles = sides / abs(self._normals[:, 2]).clip(1e-30)
+            """The diameter of the circle through each triangle's corners, which holds no other point."""
+
+    def heights(self, places: Float64[np.ndarray, "places 2"], widest: float) -> Float64[np.ndarray, " places"]:
+        """NaN outside the triangles, and in those that span a gap of more than `widest` metres."""
+        heights = np.full(len(places), np.nan)
+        if self._mesh is None or not len(places):
+            return heights
+        rows = grid_cells(places, 2.0).order  # the search walks from one place to the next
+        triangles = self._mesh.find_simplex(places[rows] - self._origin)
+        found = (triangles >= 0) & (self._circles[triangles] <= widest)
+        rows, triangles = rows[found], triangles[found]
+        corner, normal = self._xyz[self._mesh.simplices[triangles, 0]], self._normals[triangles]
+        heights[rows] = corner[:, 2] - ((places[rows] - corner[:, :2]) * normal[:, :2]).sum(axis=1) / normal[:, 2]
+        return heights
+
+    def rims(self, widest: float) -> Float64[np.ndarray, "rim 3"]:
+        """The points on the outline and round gaps of more than `widest`. They alone give the triangles over those."""
+        if self._mesh is None:
+            return self._xyz
+        return self._xyz[np.union1d(self._mesh.simplices[self._circles > widest], self._mesh.convex_hull)]
