@@ -12,6 +12,7 @@ from typing import Any
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods import PRESETS, method_for
+from snapjax.methods.base import Training
 from snapjax.methods.extractor import Extractor
 from snapjax.model import Model, load, load_unfitted, perceive
 from snapjax.points import Chunk
@@ -87,7 +88,7 @@ def learn(
         on_first_host(lambda: _claim(folder, _job(survey, chosen, network, encoder, base)))
     try:
         checkpoints, earlier = folder and folder / model_folder.CHECKPOINTS, base.extractor.learned if base else None
-        learned = method.learn(pyramids(), [*map(len, samples)], earlier, checkpoints, progress)
+        learned = method.learn(Training(pyramids(), [*map(len, samples)], earlier, checkpoints, progress))
     except SnapjaxError:
         if folder is not None:
             model_folder.abandon(folder)

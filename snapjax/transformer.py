@@ -1,6 +1,6 @@
 """The paper's method as a scikit-learn transformer, for snapshots or whole shapes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import flax.linen as nn
@@ -16,6 +16,7 @@ from snapjax.methods.paper.learning import Trainer
 from snapjax.methods.paper.settings import PaperSettings
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Learns features of clouds without their labels: (clouds, points, 3) in, Z up, and (clouds, width) out.
 
@@ -23,40 +24,21 @@ class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     `steps`, which is short enough for a CPU, and `encoder`, a Flax module to train in DGCNN's place.
     """
 
-    def __init__(
-        self,
-        *,
-        steps: int = 1000,
-        clusters: int = PaperSettings.clusters,
-        batch: int = PaperSettings.batch,
-        learning_rate: float = PaperSettings.learning_rate,
-        anneal: bool = PaperSettings.anneal,
-        offset_rate: float = PaperSettings.offset_rate,
-        training_points: int = PaperSettings.training_points,
-        neighbours: int = PaperSettings.neighbours,
-        spatial_transform: bool = PaperSettings.spatial_transform,
-        mean_pooling: bool = PaperSettings.mean_pooling,
-        frozen_norm: bool = PaperSettings.frozen_norm,
-        spin: bool = PaperSettings.spin,
-        distort: bool = PaperSettings.distort,
-        encoder: nn.Module | None = None,
-        seed: int = PaperSettings.seed,
-    ) -> None:
-        self.steps = steps
-        self.clusters = clusters
-        self.batch = batch
-        self.learning_rate = learning_rate
-        self.anneal = anneal
-        self.offset_rate = offset_rate
-        self.training_points = training_points
-        self.neighbours = neighbours
-        self.spatial_transform = spatial_transform
-        self.mean_pooling = mean_pooling
-        self.frozen_norm = frozen_norm
-        self.spin = spin
-        self.distort = distort
-        self.encoder = encoder
-        self.seed = seed
+    steps: int = 1000
+    clusters: int = PaperSettings.clusters
+    batch: int = PaperSettings.batch
+    learning_rate: float = PaperSettings.learning_rate
+    anneal: bool = PaperSettings.anneal
+    offset_rate: float = PaperSettings.offset_rate
+    training_points: int = PaperSettings.training_points
+    neighbours: int = PaperSettings.neighbours
+    spatial_transform: bool = PaperSettings.spatial_transform
+    mean_pooling: bool = PaperSettings.mean_pooling
+    frozen_norm: bool = PaperSettings.frozen_norm
+    spin: bool = PaperSettings.spin
+    distort: bool = PaperSettings.distort
+    encoder: nn.Module | None = None
+    seed: int = PaperSettings.seed
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Train ContrastNet, cluster its features, and train ClusterNet. `y` is not read."""

@@ -12,8 +12,6 @@ from snapjax.geometry import boxes
 Found = tuple[Int[np.ndarray, "queries k"], Float[np.ndarray, "queries k"]]
 Search = Callable[[np.ndarray, np.ndarray, int], Found]
 
-PYKDTREE_LIMIT = 256
-"""pykdtree is the quicker kd-tree, but its time grows with the square of k."""
 HOST_CANDIDATES = 2**18
 """Distances held at a time."""
 
@@ -63,13 +61,8 @@ def neighbourhoods(
 def nearest_by_kd_tree(points: np.ndarray, queries: np.ndarray, k: int) -> Found:
     dtype = np.result_type(points, queries, np.float32)
     points, queries = np.ascontiguousarray(points, dtype), np.ascontiguousarray(queries, dtype)
-    if k <= PYKDTREE_LIMIT:
-        distances, rows = KDTree(points).query(queries, k=k)
-        return rows.view(np.int32).reshape(-1, k), distances.reshape(-1, k)
-    from scipy import spatial
-
-    distances, rows = spatial.KDTree(points, balanced_tree=False).query(queries, k, workers=-1)
-    return rows.astype(np.int32), distances
+    distances, rows = KDTree(points).query(queries, k=k)
+    return rows.view(np.int32).reshape(-1, k), distances.reshape(-1, k)
 
 
 def _repeat_to(k: int, found: np.ndarray) -> np.ndarray:

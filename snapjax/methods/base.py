@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from snapjax.geometry.grid import Grid
 from snapjax.geometry.pyramid import Pyramid
@@ -25,21 +25,23 @@ class Learned:
     """How long each stage took."""
 
 
+class Training(NamedTuple):
+    """The pyramids of samples with `sizes` points, to learn from afresh, from `checkpoints`, or by tuning `start`."""
+
+    pyramids: Iterable[Pyramid]
+    sizes: Sequence[int]
+    start: Learned | None
+    checkpoints: Path | None
+    progress: Progress
+
+
 class Method(Protocol):
     """A way from pyramids to features, learned without labels."""
 
     def calibrate(self, samples: Sequence[Points], start: Grid | None) -> Grid:
         """The grid on which it works. `start` is that of a model which is being fine-tuned."""
 
-    def learn(
-        self,
-        pyramids: Iterable[Pyramid],
-        sizes: Sequence[int],
-        start: Learned | None,
-        checkpoints: Path | None,
-        progress: Progress,
-    ) -> Learned:
-        """Train on the pyramids of samples with `sizes` points, resuming from `checkpoints`, or fine-tuning `start`."""
+    def learn(self, training: Training) -> Learned: ...
 
     def embed(self, pyramid: Pyramid, learned: Learned, progress: Progress) -> Embedding: ...
 

@@ -1,7 +1,6 @@
 """What the settings of every preset must satisfy."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,16 +15,21 @@ _MOST = 2**32 - 1
 """The largest seed that scikit-learn takes, and beyond any count that could be run."""
 
 
-def check_settings(settings: Any, least: Mapping[str, int]) -> None:
+def setting(default: Any, text: str, least: int = 0) -> Any:
+    """A field of a preset, with its help and, for a count, its lowest value."""
+    return field(default=default, metadata={"help": text, "least": least})
+
+
+def check_settings(settings: Any) -> None:
     """Raise for a wrong type or a count out of range. NumPy's numbers become Python's, which JSON can hold."""
-    for setting in fields(settings):
-        name, value = setting.name, getattr(settings, setting.name)
-        kind: type = type(setting.default)
+    for each in fields(settings):
+        name, value = each.name, getattr(settings, each.name)
+        kind: type = type(each.default)
         accepted, wanted = _KINDS[kind]
         if not isinstance(value, accepted):
             raise SnapjaxError(f"{name} must be {wanted}, not {value!r}")
         object.__setattr__(settings, name, value := kind(value))
-        if name in least and value < least[name]:
-            raise SnapjaxError(f"{name} must be at least {least[name]}, not {value}")
+        if kind is int and value < (least := each.metadata["least"]):
+            raise SnapjaxError(f"{name} must be at least {least}, not {value}")
         if kind is int and value > _MOST:
             raise SnapjaxError(f"{name} must be at most {_MOST:,}, not {value:,}")

@@ -185,19 +185,16 @@ class Survey:
 
     def _store(self, tile: Tile, progress: Progress = silent) -> Store:
         with _STORING:
-            return self._held_store(tile, progress)
-
-    def _held_store(self, tile: Tile, progress: Progress) -> Store:
-        store = self._stores.pop(tile, None)
-        if store is None:
-            while self._stores and sum(held.count for held in [tile, *self._stores]) > SPILLED_POINTS:
-                longest_unused = next(iter(self._stores))
-                del self._stores[longest_unused]
-                self._lowest.pop(longest_unused, None)
-            batches = tile.batches(self.frame, max(1, self.piece_points // SAMPLE_PER_CHUNK), progress)
-            store = MemoryStore(batches) if self.fits_in_memory else DiskStore(batches)
-        self._stores[tile] = store
-        return store
+            store = self._stores.pop(tile, None)
+            if store is None:
+                while self._stores and sum(held.count for held in [tile, *self._stores]) > SPILLED_POINTS:
+                    longest_unused = next(iter(self._stores))
+                    del self._stores[longest_unused]
+                    self._lowest.pop(longest_unused, None)
+                batches = tile.batches(self.frame, max(1, self.piece_points // SAMPLE_PER_CHUNK), progress)
+                store = MemoryStore(batches) if self.fits_in_memory else DiskStore(batches)
+            self._stores[tile] = store
+            return store
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker is sent the outlines, and reads the points for itself."""

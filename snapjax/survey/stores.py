@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO
 
 import numpy as np
 from jaxtyping import Int
@@ -40,12 +40,6 @@ class Batch:
             return Batch(Points(np.zeros((0, 3))), np.zeros(0, np.int64), np.zeros(0, np.int32))
         rows, classes = np.concatenate([p.rows for p in parts]), np.concatenate([p.classes for p in parts])
         return Batch(Points.join([part.points for part in parts]), rows, classes)
-
-
-class Store(Protocol):
-    def within(self, box: Box) -> Iterator[Batch]:
-        """The points in `box`, a batch at a time, in an order that is the same on every run."""
-        ...
 
 
 class MemoryStore:
@@ -94,6 +88,10 @@ class DiskStore:
                 columns = {name: records[name][inside] for name in layout.names or ()}
                 xyz, rows, classes = columns.pop("xyz"), columns.pop("row"), columns.pop("class")
                 yield Batch(Points(xyz, columns), rows, classes)
+
+
+Store = MemoryStore | DiskStore
+"""`within` gives the points in a box, a batch at a time, in an order that is the same on every run."""
 
 
 def _leaf_order(xyz: np.ndarray) -> np.ndarray:

@@ -92,7 +92,6 @@ class Tile:
             left_out.append(LeftOut(first + others, np.where(placed, classes[others], UNCLASSIFIED), placed))
             if len(usable):
                 points = cloud.points(frame)
-                points = Points(points.xyz, {name: _finite(values) for name, values in points.channels.items()})
                 for name, values in points.channels.items():
                     some = values[:: len(values) // 10_000 + 1].astype(float)
                     readings.setdefault(name, []).append((values.min(), np.quantile(some, 0.75), values.max()))
@@ -131,11 +130,7 @@ def checked_points(source: object) -> Points:
             raise SnapjaxError(f"'{name}' is not a channel. Choose from {', '.join(CHANNELS)}")
         if np.shape(values) != (len(xyz),):
             raise SnapjaxError(f"The channel {name} has the shape {np.shape(values)}, but there are {len(xyz)} points")
-    return Points(xyz, {name: np.array(values) for name, values in channels.items()})
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values, posinf=0, neginf=0) if values.dtype.kind == "f" else values
+    return Points(xyz, {name: np.nan_to_num(values, posinf=0, neginf=0) for name, values in channels.items()})
 
 
 def tally(classes: Int[np.ndarray, " rows"]) -> Counter[int]:

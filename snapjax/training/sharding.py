@@ -5,6 +5,7 @@ After `jax.distributed.initialize`, the devices are those of all hosts, and ever
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
@@ -49,6 +50,11 @@ def shard_batch(batch: Tree) -> Tree:
     if mesh.size <= 1:
         return batch
     return jax.lax.with_sharding_constraint(batch, PartitionSpec(mesh.axis_names))
+
+
+@cache  # One function for equal Flax modules, so that they share one compilation.
+def inference(network: Any) -> Callable[[Any, Any], Any]:
+    return partial(network.apply, train=False)
 
 
 def map_batches(

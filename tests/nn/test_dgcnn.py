@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from snapjax.methods.paper.encoder import Encoder
 from snapjax.nn import DGCNN, ClusterNet, ContrastNet
-from snapjax.training.features import encode
 from tests.nn import textbook
 
 K = 5
@@ -15,7 +15,7 @@ VARIABLES = textbook.random_variables(NETWORK, CLOUDS)
 
 @pytest.fixture(scope="module")
 def features():
-    return encode(NETWORK, VARIABLES, CLOUDS)
+    return Encoder(NETWORK, VARIABLES)(CLOUDS)
 
 
 def test_inference_is_the_textbooks(features):
@@ -25,7 +25,7 @@ def test_inference_is_the_textbooks(features):
 def test_mean_pooling_adds_the_edge_layers_means():
     expected = textbook.dgcnn(VARIABLES, CLOUDS.astype(np.float64), K, train=False, mean_pooling=True)
     assert expected.shape == (6, 32 + 320)
-    textbook.assert_trees_close(encode(NETWORK.clone(mean_pooling=True), VARIABLES, CLOUDS), expected, 1e-4)
+    textbook.assert_trees_close(Encoder(NETWORK.clone(mean_pooling=True), VARIABLES)(CLOUDS), expected, 1e-4)
 
 
 @pytest.mark.parametrize("train", [True, False])
@@ -54,28 +54,28 @@ def test_values_and_gradients_are_the_textbooks(train):
 
 def test_the_order_of_points_does_not_matter(features):
     shuffled = CLOUDS[:, np.random.default_rng(2).permutation(45)]
-    textbook.assert_trees_close(encode(NETWORK, VARIABLES, shuffled), features, 1e-5)
+    textbook.assert_trees_close(Encoder(NETWORK, VARIABLES)(shuffled), features, 1e-5)
 
 
 def test_features_do_not_depend_on_batch_mates_or_padding(features):
     crowd = np.concatenate([100 * CLOUDS, CLOUDS[::-1], CLOUDS, np.zeros_like(CLOUDS)])
-    np.testing.assert_array_equal(encode(NETWORK, VARIABLES, crowd)[12:18], features)
-    np.testing.assert_array_equal(encode(NETWORK, VARIABLES, CLOUDS[3:4]), features[3:4])
+    np.testing.assert_array_equal(Encoder(NETWORK, VARIABLES)(crowd)[12:18], features)
+    np.testing.assert_array_equal(Encoder(NETWORK, VARIABLES)(CLOUDS[3:4]), features[3:4])
 
 
 def test_any_number_of_clouds_shares_one_compilation(features, caplog):
     with jax.log_compiles():
         for count in (1, 17, 40):
-            assert encode(NETWORK.clone(), VARIABLES, CLOUDS[np.arange(count) % 6]).shape == (count, 32)
+            assert Encoder(NETWORK.clone(), VARIABLES)(CLOUDS[np.arange(count) % 6]).shape == (count, 32)
     assert "Compiling" not in caplog.text
 
 
 def test_a_cloud_of_one_repeated_point_has_finite_features():
-    assert np.isfinite(encode(NETWORK, VARIABLES, np.ones_like(CLOUDS))).all()
+    assert np.isfinite(Encoder(NETWORK, VARIABLES)(np.ones_like(CLOUDS))).all()
 
 
 def test_bfloat16_stays_close_to_float32(features):
-    rough = encode(NETWORK.clone(dtype=jnp.bfloat16), VARIABLES, CLOUDS)
+    rough = Encoder(NETWORK.clone(dtype=jnp.bfloat16), VARIABLES)(CLOUDS)
     assert rough.dtype == np.float32
     assert 0 < np.linalg.norm(rough - features) < 0.05 * np.linalg.norm(features)
 

@@ -14,10 +14,10 @@ import optax
 
 from snapjax.devices import describe_devices
 from snapjax.geometry.augment import Augmentation
+from snapjax.methods.paper.encoder import Encoder
 from snapjax.methods.paper.objectives import PairLoss, Pool
 from snapjax.nn import DGCNN, ContrastNet
 from snapjax.training import checkpoints, loop
-from snapjax.training.features import encode
 from tests.nn.textbook import random_variables
 
 STEPS = 3
@@ -39,7 +39,7 @@ def train(folder=None, progress=lambda *report: None):
 
 
 def features():
-    return encode(NETWORK.encoder, {name: tree["encoder"] for name, tree in START.items()}, CLOUDS)
+    return Encoder(NETWORK.encoder, {name: tree["encoder"] for name, tree in START.items()})(CLOUDS)
 
 
 def main(folder, stop, port=None, process=0):

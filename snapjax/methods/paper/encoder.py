@@ -4,18 +4,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from snapjax.devices import platform
 from snapjax.methods.paper.settings import PaperSettings
 from snapjax.nn import DGCNN
 from snapjax.progress import Progress, silent
-from snapjax.training.features import encode
+from snapjax.training.sharding import inference, map_batches
 
 WIDTH = 1024
 CONTRAST_WIDTH = 256
 FEWEST_NEIGHBOURS = 4
+CLOUDS_PER_CPU = 16
+CLOUDS_PER_ACCELERATOR = 128
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,13 @@ class Encoder:
     def __call__(
         self, clouds: Float[np.ndarray, "clouds points 3"], progress: Progress = silent
     ) -> Float[np.ndarray, "clouds width"]:
-        return encode(self.module, self.variables, clouds, progress)
+        """The output for every cloud, computed over all devices in batches of one shape."""
+        size = jax.device_count(platform()) * (CLOUDS_PER_CPU if platform() == "cpu" else CLOUDS_PER_ACCELERATOR)
+        features = []
+        for batch in map_batches(inference(self.module), self.variables, clouds, size):
+            features.append(batch)
+            progress("features", min(len(features) * size, len(clouds)), len(clouds))
+        return np.concatenate(features)
 
 
 class FrozenNorm(nn.Module):

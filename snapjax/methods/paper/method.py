@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import flax.linen as nn
 import jax
@@ -15,7 +14,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.geometry.grid import Grid, measure, reduced
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.geometry.snapshots import in_turns, sample_snapshots, snapshots_at, unit_sphere
-from snapjax.methods.base import Learned
+from snapjax.methods.base import Learned, Training
 from snapjax.methods.paper.encoder import Encoder, dgcnn
 from snapjax.methods.paper.settings import PaperSettings
 from snapjax.points import Embedding, LazyRows, Points
@@ -38,16 +37,10 @@ class PaperMethod:
         size = self.settings.stride * self._radius(spacing)
         return Grid(spacing, reduced(corner, size), (size,), ground_cell=None, neighbours=1)
 
-    def learn(
-        self,
-        pyramids: Iterable[Pyramid],
-        sizes: Sequence[int],
-        start: Learned | None,
-        checkpoints: Path | None,
-        progress: Progress,
-    ) -> Learned:
+    def learn(self, training: Training) -> Learned:
         from snapjax.methods.paper.learning import Trainer  # A fitted model needs neither optax nor scikit-learn.
 
+        pyramids, sizes, start, checkpoints, progress = training
         trainer = Trainer(self.settings, self.encoder, checkpoints, progress)
         clock = [time.perf_counter()]
         clouds = self._snapshots(pyramids, np.array(sizes))

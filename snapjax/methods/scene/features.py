@@ -16,8 +16,7 @@ from snapjax.methods.scene.settings import SceneConstants
 from snapjax.nn.scene import SceneEncoder, View
 from snapjax.points import Embedding, LazyRows
 from snapjax.progress import Progress
-from snapjax.training.features import Inference
-from snapjax.training.sharding import map_batches
+from snapjax.training.sharding import inference, map_batches
 
 
 def embed(
@@ -47,6 +46,6 @@ class _Features:
     own_weight: float
 
     def __call__(self, variables: Variables, view: View) -> Float[Array, "batch width"]:
-        hidden = Inference(self.encoder)(variables["encoder"], view.standardised(**variables["standard"]))
+        hidden = inference(self.encoder)(variables["encoder"], view.standardised(**variables["standard"]))
         learned = hidden @ variables["last_layer"]["kernel"] + variables["last_layer"]["bias"]
         return jnp.concatenate([learned, self.own_weight * view.own], axis=1)

@@ -1,9 +1,9 @@
 """How the `scene` preset learns: contrast, KMeans++, cluster training, then the last layer in closed form."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache, partial
 from typing import Any
 
 import flax.linen as nn
@@ -13,100 +13,74 @@ import optax
 from jaxtyping import Float32
 
 from snapjax.errors import SnapjaxError
-from snapjax.geometry.pyramid import Pyramid
-from snapjax.methods.base import Variables
+from snapjax.methods.base import Learned, Training, Variables
 from snapjax.methods.scene.estimation import measure_moments
 from snapjax.methods.scene.inputs import BATCH, view_scene
 from snapjax.methods.scene.last_layer import random_last_layer, solve_last_layer
-from snapjax.methods.scene.objectives import SceneLoss
+from snapjax.methods.scene.objectives import Pairs, SceneLoss
 from snapjax.methods.scene.pairs import balance, draw_pairs
 from snapjax.methods.scene.settings import SceneConstants, SceneSettings
 from snapjax.nn.scene import SceneEncoder, SceneNet, View
-from snapjax.progress import Progress
 from snapjax.training.clustering import pseudo_labels
-from snapjax.training.features import Inference
 from snapjax.training.loop import train
-from snapjax.training.sharding import map_batches
+from snapjax.training.sharding import inference, map_batches
 
 
-class SceneTrainer:
-    """Holds the pairs and the weights from stage to stage."""
-
-    def __init__(
-        self,
-        settings: SceneSettings,
-        constants: SceneConstants,
-        encoder: nn.Module | None,
-        pyramids: Iterable[Pyramid],
-        sizes: Sequence[int],
-        checkpoints: Path | None,
-        progress: Progress,
-    ) -> None:
-        scenes = (view_scene(pyramid, constants) for pyramid in pyramids)
-        pairs = draw_pairs(scenes, sizes, np.random.default_rng(settings.seed))
-        self.settings, self.pairs, self.checkpoints, self.progress = settings, pairs, checkpoints, progress
-        self.network = SceneNet(encoder or SceneEncoder(constants.widths), settings.clusters)
-        self.rng = np.random.default_rng(settings.seed)
-        self.keys = dict(
-            zip(("start", "contrast", "cluster"), jax.random.split(jax.random.key(settings.seed), 3), strict=True)
-        )
-        self.variables = _initial(self.network, self.keys["start"], jax.tree.map(lambda x: x[:2], pairs.anchors))
-        self.curves: dict[str, list[float]] = {}
-
-    @property
-    def encoder_variables(self) -> Variables:
-        return {name: held["encoder"] for name, held in jax.device_get(self.variables).items()}
-
-    def start_from(self, encoder_variables: Variables) -> None:
-        if jax.tree.map(np.shape, encoder_variables) != jax.tree.map(np.shape, self.encoder_variables):
+def learn(settings: SceneSettings, encoder: nn.Module | None, training: Training) -> Learned:
+    pyramids, sizes, start, checkpoints, progress = training
+    constants, clock = SceneConstants(**start.constants if start else {}), [time.perf_counter()]
+    scenes = (view_scene(pyramid, constants) for pyramid in pyramids)
+    pairs, rng = draw_pairs(scenes, sizes, np.random.default_rng(settings.seed)), np.random.default_rng(settings.seed)
+    network = SceneNet(encoder or SceneEncoder(constants.widths), settings.clusters)
+    start_key, contrast_key, cluster_key = jax.random.split(jax.random.key(settings.seed), 3)
+    variables = _initial(network, start_key, jax.tree.map(lambda x: x[:2], pairs.anchors))
+    if start is not None:
+        if jax.tree.map(np.shape, start.variables["encoder"]) != jax.tree.map(np.shape, _encoder_of(variables)):
             raise SnapjaxError("The model to start from has another network, or reads other channels than this scan's.")
-        self.variables = {name: {**held, "encoder": encoder_variables[name]} for name, held in self.variables.items()}
+        if not settings.steps:
+            return start
+        variables = {name: {**held, "encoder": start.variables["encoder"][name]} for name, held in variables.items()}
+    curves: dict[str, list[float]] = {}
+    run = partial(train, checkpoints=checkpoints, progress=progress)
 
-    def contrast(self) -> None:
-        self._train("contrast", self.settings.contrast_steps)
+    clock.append(time.perf_counter())
+    if steps := settings.contrast_steps:
+        loss = SceneLoss(network, with_clusters=False)
+        variables, curves["contrast"] = run(
+            loss, variables, pairs, _optimiser(steps), steps=steps, key=contrast_key, stage="contrast"
+        )
+    clock.append(time.perf_counter())
+    if steps := settings.cluster_steps:
+        projected = _map(_projection(network), variables, pairs.anchors)
+        pairs = balance(pairs, pseudo_labels(projected, settings.clusters, settings.seed), rng)
+        loss = SceneLoss(network, with_clusters=True)
+        variables, curves["cluster"] = run(
+            loss, variables, pairs, _optimiser(steps), steps=steps, key=cluster_key, stage="cluster"
+        )
+    learned = _finish(network.encoder, _encoder_of(variables), pairs, settings.steps > 0, rng)
+    clock.append(time.perf_counter())
+    seconds = dict(zip(("snapshots", "contrast", "cluster"), np.diff(clock).tolist(), strict=True))
+    return Learned(learned, asdict(constants), curves, seconds)
 
-    def cluster(self) -> None:
-        if self.settings.cluster_steps:
-            projected = _map(_Projection(self.network), self.variables, self.pairs.anchors)
-            clusters = pseudo_labels(projected, self.settings.clusters, self.settings.seed)
-            self.pairs = balance(self.pairs, clusters, self.rng)
-            self._train("cluster", self.settings.cluster_steps)
 
-    def finish(self) -> Variables:
-        standard = {"mean": self.pairs.mean, "scale": self.pairs.scale}
-        moments = measure_moments(self.pairs.anchors)
-        return {
-            "encoder": self.encoder_variables,
-            "last_layer": self._last_layer(),
-            "standard": standard,
-            "moments": moments,
-        }
+def _encoder_of(variables: Variables) -> Variables:
+    return {name: held["encoder"] for name, held in jax.device_get(variables).items()}
 
-    def _last_layer(self) -> dict[str, Float32[np.ndarray, "..."]]:
-        """A kernel and a bias that give centred features about 1 long."""
-        encode = Inference(self.network.encoder)
-        anchors = _map(encode, self.encoder_variables, self.pairs.anchors)[self.pairs.schedule]
-        if self.settings.steps:
-            partners = _map(encode, self.encoder_variables, self.pairs.partners)[self.pairs.schedule]
-            kernel = solve_last_layer(anchors, partners)
-        else:
-            kernel = random_last_layer(anchors.shape[1], self.rng)
-        kernel /= np.sqrt((anchors @ kernel).var(axis=0).sum() + 1e-12)
-        return {"kernel": kernel, "bias": -anchors.mean(axis=0) @ kernel}
 
-    def _train(self, stage: str, steps: int) -> None:
-        if steps:
-            self.variables, self.curves[stage] = train(
-                SceneLoss(self.network, with_clusters=stage == "cluster"),
-                self.variables,
-                self.pairs,
-                _optimiser(steps),
-                steps=steps,
-                key=self.keys[stage],
-                stage=stage,
-                checkpoints=self.checkpoints,
-                progress=self.progress,
-            )
+def _finish(encoder: nn.Module, weights: Variables, pairs: Pairs, trained: bool, rng: np.random.Generator) -> Variables:
+    """All that the features need. The last layer's kernel and bias make them centred, and about 1 long."""
+    anchors = _map(inference(encoder), weights, pairs.anchors)[pairs.schedule]
+    if trained:
+        kernel = solve_last_layer(anchors, _map(inference(encoder), weights, pairs.partners)[pairs.schedule])
+    else:
+        kernel = random_last_layer(anchors.shape[1], rng)
+    kernel /= np.sqrt((anchors @ kernel).var(axis=0).sum() + 1e-12)
+    return {
+        "encoder": weights,
+        "last_layer": {"kernel": kernel, "bias": -anchors.mean(axis=0) @ kernel},
+        "standard": {"mean": pairs.mean, "scale": pairs.scale},
+        "moments": measure_moments(pairs.anchors),
+    }
 
 
 @cache
@@ -120,15 +94,15 @@ def _initial(network: SceneNet, key: jax.Array, view: View) -> Any:
     return network.init(key, view, train=False)
 
 
-@dataclass(frozen=True)
-class _Projection:
+@cache
+def _projection(network: SceneNet) -> Callable[[Variables, View], jax.Array]:
     """The unit vectors on which contrast compares views."""
 
-    network: SceneNet
-
-    def __call__(self, variables: Variables, view: View) -> jax.Array:
-        projected = self.network.apply(variables, view, train=False)[0]
+    def project(variables: Variables, view: View) -> jax.Array:
+        projected = inference(network)(variables, view).projection
         return projected / (jax.numpy.linalg.norm(projected, axis=1, keepdims=True) + 1e-12)
+
+    return project
 
 
 def _map(function: Any, variables: Variables, view: View) -> Float32[np.ndarray, "pairs width"]:

@@ -1,17 +1,13 @@
 """The `scene` preset as a `Method`. Importing it does not import JAX."""
 
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from snapjax.geometry.channels import measure_quantiles
 from snapjax.geometry.grid import Grid, calibrate
 from snapjax.geometry.pyramid import Pyramid
-from snapjax.methods.base import Learned
+from snapjax.methods.base import Learned, Training
 from snapjax.methods.scene.settings import SceneConstants, SceneSettings
 from snapjax.points import Embedding, Points
 from snapjax.progress import Progress
@@ -30,30 +26,10 @@ class SceneMethod:
             return start
         return replace(start, origin=calibrate(samples).origin, quantiles=measure_quantiles(samples, start.channels))
 
-    def learn(
-        self,
-        pyramids: Iterable[Pyramid],
-        sizes: Sequence[int],
-        start: Learned | None,
-        checkpoints: Path | None,
-        progress: Progress,
-    ) -> Learned:
-        from snapjax.methods.scene.learning import SceneTrainer  # A fitted model needs neither optax nor scikit-learn.
+    def learn(self, training: Training) -> Learned:
+        from snapjax.methods.scene.learning import learn  # A fitted model needs neither optax nor scikit-learn.
 
-        constants, clock = SceneConstants(**start.constants if start else {}), [time.perf_counter()]
-        trainer = SceneTrainer(self.settings, constants, self.encoder, pyramids, sizes, checkpoints, progress)
-        if start is not None:
-            trainer.start_from(start.variables["encoder"])
-            if not self.settings.steps:
-                return start
-        clock.append(time.perf_counter())
-        trainer.contrast()
-        clock.append(time.perf_counter())
-        trainer.cluster()
-        variables = trainer.finish()
-        clock.append(time.perf_counter())
-        seconds = dict(zip(("snapshots", "contrast", "cluster"), np.diff(clock).tolist(), strict=True))
-        return Learned(variables, asdict(constants), trainer.curves, seconds)
+        return learn(self.settings, self.encoder, training)
 
     def embed(self, pyramid: Pyramid, learned: Learned, progress: Progress) -> Embedding:
         from snapjax.methods.scene.features import embed

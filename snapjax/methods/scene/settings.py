@@ -1,10 +1,10 @@
 """The `scene` preset's settings. Every length follows from the scan's spacing, so none is set here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 from snapjax.errors import SnapjaxError
-from snapjax.methods.checks import check_settings
+from snapjax.methods.checks import check_settings, setting
 
 
 @dataclass(frozen=True)
@@ -13,16 +13,14 @@ class SceneSettings:
 
     name: ClassVar[str] = "scene"
 
-    seed: int = field(default=0, metadata={"help": "Seed of every random choice."})
-    steps: int = field(default=1600, metadata={"help": "Training steps in all. 0 leaves the encoder untrained."})
-    cluster_share: float = field(default=0.7, metadata={"help": "The share of the steps that follows KMeans++."})
-    clusters: int = field(default=100, metadata={"help": "KMeans++ clusters."})
-    xyz_only: bool = field(
-        default=False, metadata={"help": "Ignore intensity, echoes and colour, so that the model suits any sensor."}
-    )
+    seed: int = setting(0, "Seed of every random choice.")
+    steps: int = setting(1600, "Training steps in all. 0 leaves the encoder untrained.")
+    cluster_share: float = setting(0.7, "The share of the steps that follows KMeans++.")
+    clusters: int = setting(100, "KMeans++ clusters.", least=2)
+    xyz_only: bool = setting(False, "Ignore intensity, echoes and colour, so that the model suits any sensor.")
 
     def __post_init__(self) -> None:
-        check_settings(self, least={"seed": 0, "steps": 0, "clusters": 2})
+        check_settings(self)
         if not 0 <= self.cluster_share <= 1:
             raise SnapjaxError(f"cluster_share must be between 0 and 1, not {self.cluster_share}")
 
