@@ -240,6 +240,7 @@ class Model(Contents):
                 self._memory.stages = stages = stages.computed()
             yield chunk, stages
             del chunk, stages
+            report("features", 1, 1)  # the network alone reports nothing
         progress("features", 1, 1)
 
     @property

@@ -120,7 +120,7 @@ def test_every_label_and_control_is_in_reach_on_a_small_laptop(open_tab, server,
 def test_keep_is_stored_and_the_page_tells_whether_the_file_is_current(open_tab, server, yard):
     server.teach()
     tab, out = open_tab(server.address), server.folder / "out.laz"
-    expect(tab.page.locator("#saved")).to_have_text("out.laz is not written yet.")
+    expect(tab.page.locator("#saved")).to_have_text("out.laz is not saved yet.")
     assert "snow" in tab.texts("#classes .name")
     tab.page.click("#keep")
     tab.press("s")

@@ -6,7 +6,7 @@ const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 // More rows are added as the list is scrolled.
 const LISTED_AT_ONCE = 100;
 const SAVE_STATES = {
-  never: (out) => `${out} is not written yet.`,
+  never: (out) => `${out} is not saved yet.`,
   current: (out) => `${out} is up to date.`,
   stale: (out) => `There are changes newer than ${out}.`,
   saving: (out) => `Writing ${out}…`,
@@ -35,12 +35,6 @@ export function showClasses({ classes, others, usualNames }, { chosen, hidden },
     button.querySelector(".points").textContent = points === null ? "" : SHORT.format(points);
     box.checked = !hidden.has(id);
   });
-  fill("answers", looks, () =>
-    classes.map((kind) => {
-      const button = row("answer", kind.colour, { kbd: kind.key, ".name": kind.name });
-      return Object.assign(button, { onclick: () => choose(kind) });
-    }),
-  );
   const from = $("only-class").value;
   fill("only-class", looks, () => [
     new Option("any class", ""),

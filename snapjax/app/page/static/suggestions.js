@@ -53,7 +53,7 @@ export class Suggestions {
 
   #ring(place) {
     this.asked = place;
-    $("unknown").disabled = $("answers").inert = !place;
+    $("unknown").disabled = !place;
     this.stage.ring(place?.position ?? null);
   }
 }
