@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from snapjax.jobs.classify import classify
     from snapjax.jobs.evaluate import evaluate
     from snapjax.jobs.info import info
+    from snapjax.jobs.terrain import terrain
     from snapjax.learning import learn
     from snapjax.model import Model, load, pretrained_model
     from snapjax.points import Points
@@ -19,14 +20,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Model", "Points", "ReadOptions", "Rules", "SnapjaxError", "Survey",
-    "classify", "evaluate", "info", "learn", "load", "pretrained_model",
+    "classify", "evaluate", "info", "learn", "load", "pretrained_model", "terrain",
 ]  # fmt: skip
 
 _HOMES = {
     "Model": "model", "Points": "points", "ReadOptions": "io", "Rules": "survey", "Survey": "survey",
     "learn": "learning", "load": "model",
     "pretrained_model": "model",
-    "classify": "jobs.classify", "evaluate": "jobs.evaluate", "info": "jobs.info",
+    "classify": "jobs.classify", "evaluate": "jobs.evaluate", "info": "jobs.info", "terrain": "jobs.terrain",
 }  # fmt: skip
 
 

@@ -1,17 +1,18 @@
-"""The report on classified files, with what is known of how they were made."""
+"""The reports on classified files and on rasters, with what is known of how they were made."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from snapjax.app.report import Classified, write_report
+from snapjax.app.report import Classified, draw_relief, write_report, write_terrain_report
 from snapjax.io import ClassTable
 from snapjax.jobs.evaluate import Comparison
 from snapjax.survey import Survey
 from snapjax.survey.scans import Paths
 
 if TYPE_CHECKING:
+    from snapjax.jobs.terrain import Terrain
     from snapjax.model import Model
 
 MOST_NAMES = 12
@@ -42,10 +43,22 @@ def report_on(
         title=Path(classified.name).name,
         names=comparison.table.names,
         chosen_colours=comparison.table.colours,
-        facts={name: text for name, text in facts.items() if text},
+        facts=facts,
         curves=model.extractor.learned.curves if model and model.extractor else {},
         seconds=model.extractor.learned.seconds if model and model.extractor else {},
     )
+
+
+def report_on_terrain(made: "Terrain", survey: Survey, path: Path) -> None:
+    facts = {
+        "Scans": _names(survey.paths),
+        "CRS": made.crs or "none",
+        "Units": survey.frame.describe(),
+        "Cells": f"{made.shape[1]:,} by {made.shape[0]:,}, of {made.cell}",
+        "Ground": made.ground and f"from {made.ground}",
+    }
+    relief = draw_relief(*made.raster.overview(1400))
+    write_terrain_report(path, relief, title=made.path.name, kind=made.kind, facts=facts)
 
 
 def _model_facts(model: "Model") -> dict[str, str]:

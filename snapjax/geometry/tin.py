@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 import numpy as np
-from jaxtyping import Float64
+from jaxtyping import Float64, Int
 from scipy import spatial
 
-from snapjax.geometry.voxels import grid_cells
+from snapjax.geometry.neighbours import nearest, nearest_by_kd_tree
 
 GROUND_CLASSES = (2, 11)
 """The ASPRS codes of bare earth: ground, and road surface."""
@@ -41,10 +41,9 @@ class Tin:
         heights = np.full(len(places), np.nan)
         if self._mesh is None or not len(places):
             return heights
-        rows = grid_cells(places, 2.0).order  # the search walks from one place to the next
-        triangles = self._mesh.find_simplex(places[rows] - self._origin)
-        found = (triangles >= 0) & (self._circles[triangles] <= widest)
-        rows, triangles = rows[found], triangles[found]
+        triangles = _locate(self._mesh, places - self._origin)
+        rows = np.flatnonzero((triangles >= 0) & (self._circles[triangles] <= widest))
+        triangles = triangles[rows]
         corner, normal = self._xyz[self._mesh.simplices[triangles, 0]], self._normals[triangles]
         heights[rows] = corner[:, 2] - ((places[rows] - corner[:, :2]) * normal[:, :2]).sum(axis=1) / normal[:, 2]
         return heights
@@ -54,3 +53,22 @@ class Tin:
         if self._mesh is None:
             return self._xyz
         return self._xyz[np.union1d(self._mesh.simplices[self._circles > widest], self._mesh.convex_hull)]
+
+
+def _locate(mesh: spatial.Delaunay, places: Float64[np.ndarray, "places 2"]) -> Int[np.ndarray, " places"]:
+    """The triangle under each place, or -1. All walk at once from their nearest corner, from neighbour to neighbour.
+
+    SciPy's `find_simplex` takes several times as long as the triangulation.
+    """
+    triangles = mesh.vertex_to_simplex[nearest(mesh.points, places, 1, nearest_by_kd_tree)[0][:, 0]]
+    walking = np.arange(len(places))
+    for _ in range(len(mesh.simplices) + 1):
+        if not len(walking := walking[triangles[walking] >= 0]):
+            break
+        x, y = (mesh.points[mesh.simplices[triangles[walking]]] - places[walking, None]).T
+        areas = x[[1, 2, 0]] * y[[2, 0, 1]] - y[[1, 2, 0]] * x[[2, 0, 1]]  # opposite each corner, anticlockwise
+        is_outside = areas.min(axis=0) < -1e-9
+        walking = walking[is_outside]
+        triangles[walking] = mesh.neighbors[triangles[walking], areas[:, is_outside].argmin(axis=0)]
+    triangles[walking] = -1
+    return triangles

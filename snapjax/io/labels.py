@@ -87,9 +87,13 @@ def read_labels(
     table: ClassTable | None = None,
     options: ReadOptions | None = None,
     taken: Iterable[int] = (),
+    with_noise: bool = False,
 ) -> Labels:
-    """Read each `FILE` or `CLASS=FILE`. A new name gets a code that is not in the labels, `table` or `taken`."""
-    reader = _Reader(options.columns if options else None)
+    """Read each `FILE` or `CLASS=FILE`. A new name gets a code that is not in the labels, `table` or `taken`.
+
+    The noise of a classified cloud cannot teach, and is left out. A truth is read `with_noise`.
+    """
+    reader = _Reader(options.columns if options else None, NOISE if with_noise else ())
     sets = [reader.read(*split_spec(spec)) for spec in specs]
     table = (table or ClassTable()).naming(reader.names, taken, labelled_codes(sets))
     named = np.array([UNKNOWN, *(table.code(name) for name in reader.names)], np.int32)
@@ -114,8 +118,8 @@ def split_spec(spec: str | Path) -> tuple[Path, str | None]:
 class _Reader:
     """Names get their codes once every file is read. Until then the nth name, from 0, has the code -2 - n."""
 
-    def __init__(self, columns: str | None) -> None:
-        self.columns = columns
+    def __init__(self, columns: str | None, noise: Sequence[int]) -> None:
+        self.columns, self.noise = columns, noise
         self.names: dict[str, int] = {}
         self.notes: list[str] = []
 
@@ -132,7 +136,7 @@ class _Reader:
             if path.suffix.lower() in TEXT:
                 return self._text(cast("TextSource", source), given)
             field = _class_field(path, source.roles, given)
-            return self._collect(path, "cloud", _cloud_labels(source, given), _first_class(field, "cloud"))
+            return self._collect(path, "cloud", _cloud_labels(source, given, self.noise), _first_class(field, "cloud"))
 
     def _open(self, path: Path) -> Source:
         """--columns describes the scan, so it only holds here if this file is as wide and has no header."""
@@ -164,11 +168,12 @@ class _Reader:
         for rows in source.rows(may_end_early=True):
             xyz = source.positions(rows)
             codes = self._column(rows, layout.index_of("class")) if given is None else np.full(len(rows), given)
+            spared = np.isin(codes, self.noise)
             # As in a cloud of any other format, noise and withheld points cannot teach.
             if kind == "cloud" and given is None and has_las_meaning(layout.roles["class"]):
-                codes[np.isin(codes, NOISE)] = UNKNOWN
+                codes[np.isin(codes, NOISE) & ~spared] = UNKNOWN
             if kind == "cloud" and "withheld" in source.roles:
-                codes[rows.numbers(layout.index_of("withheld"), "withheld") != 0] = UNKNOWN
+                codes[(rows.numbers(layout.index_of("withheld"), "withheld") != 0) & ~spared] = UNKNOWN
             if kind == "clicks" and not np.isfinite(xyz).all():
                 row, axis = np.argwhere(~np.isfinite(xyz))[0]
                 raise rows.fault(row, f"has no {AXES[axis]}")
@@ -242,11 +247,11 @@ def _first_class(field: str | None, kind: Kind) -> int:
     return 2 if has_las_meaning(field) else 1
 
 
-def _cloud_labels(source: Source, given: int | None) -> Iterator[_Part]:
+def _cloud_labels(source: Source, given: int | None, noise: Sequence[int]) -> Iterator[_Part]:
     first = 0
     for cloud in source.clouds():
         codes = cloud.classes if given is None else np.full(len(cloud), given)
         assert codes is not None
         # Noise and withheld points are never classified, so they cannot teach.
-        yield cloud.xyz, np.where(cloud.usable, codes, UNKNOWN), first + np.arange(len(cloud))
+        yield cloud.xyz, np.where(cloud.usable | np.isin(codes, noise), codes, UNKNOWN), first + np.arange(len(cloud))
         first += len(cloud)

@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Float32, Float64, Int, Int32
 
 from snapjax.errors import SnapjaxError
-from snapjax.io import UNKNOWN, ClassTable, LabelSet, find_scans, read_labels
+from snapjax.io import NOISE, UNKNOWN, ClassTable, LabelSet, find_scans, read_labels
+from snapjax.jobs.terrain_error import TerrainError, terrain_error
 from snapjax.labelling.metrics import Calibration, Confusion
 from snapjax.progress import Progress, silent
 from snapjax.survey import Scans, Survey
@@ -37,15 +38,32 @@ class Scores:
     confusion: Confusion
     calibration: Calibration
     table: ClassTable
+    terrain: TerrainError | None = None
+
+    @property
+    def noise(self) -> dict[str, float] | None:
+        """Low and high noise as one class, in percent, if the truth has any."""
+        matrix, is_noise = self.confusion.matrix, np.isin(self.confusion.codes, NOISE)
+        if not (points := int(matrix[is_noise].sum())):
+            return None
+        called = matrix[:, is_noise].sum(axis=1)
+        found, real = int(called[is_noise].sum()), int(called[~is_noise].sum())
+        others = max(self.confusion.total - points, 1)
+        return {"points": points, "found": 100 * found / points, "real_called_noise": 100 * real / others}
 
     def summary(self) -> dict[str, Any]:
         """For JSON. Scores are in percent, and the calibration error is a fraction."""
         error = self.calibration.error if self.calibration.counts.any() else None
-        return self.confusion.summary(self.table.names) | {"calibration_error": error}
+        more = {"calibration_error": error, "noise": self.noise, "terrain": self.terrain and self.terrain._asdict()}
+        return self.confusion.summary(self.table.names) | more
 
     def describe(self) -> str:
         error = f", calibration error {self.calibration.error:.3f}" if self.calibration.counts.any() else ""
-        return self.confusion.describe(self.table.names) + error
+        lines = [self.confusion.describe(self.table.names) + error]
+        if self.noise:
+            text = "noise: {found:.1f}% of {points:,} points found; {real_called_noise:.2f}% of the rest called noise"
+            lines.append(text.format(**self.noise))
+        return "\n".join(lines + ([self.terrain.describe()] if self.terrain else []))
 
 
 def evaluate(
@@ -58,17 +76,23 @@ def evaluate(
         classes: The names of the codes, as a table or its CSV file.
 
     Returns:
-        The confusion matrix, and the calibration of the files' confidence.
+        The confusion matrix, the calibration of the files' confidence, and the scores of the noise and the terrain.
     """
     comparison, confusion, calibration = Comparison(classified, truth, classes), Confusion(), Calibration()
     if not comparison.truth:
         raise SnapjaxError("The truth must be one or more label files, or a folder of them")
-    for rows in comparison.rows(progress):
-        assert rows.truth is not None
-        scored = rows.truth != UNKNOWN
-        confusion += Confusion.of(rows.truth[scored], rows.classes[scored])
-        if rows.confidence is not None:
-            calibration += Calibration.of(rows.confidence[scored], (rows.truth == rows.classes)[scored])
+
+    def tallied() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        nonlocal confusion, calibration
+        for rows in comparison.rows(progress):
+            assert rows.truth is not None
+            scored = rows.truth != UNKNOWN
+            confusion += Confusion.of(rows.truth[scored], rows.classes[scored])
+            if rows.confidence is not None:
+                calibration += Calibration.of(rows.confidence[scored], (rows.truth == rows.classes)[scored])
+            yield rows.xyz, rows.classes, rows.truth
+
+    terrain = terrain_error(tallied(), progress)
     if not confusion.total:
         raise SnapjaxError(
             f"{', '.join(map(str, comparison.truth))}: labels no point of {comparison.survey.name}. "
@@ -76,7 +100,7 @@ def evaluate(
         )
     if not confusion.predicted_counts[confusion.codes > 1].any() and not confusion.accuracy:
         raise SnapjaxError(f"{comparison.survey.name}: is not classified. The classified file goes first, then --truth")
-    return Scores(confusion, calibration, comparison.table.including(confusion.codes))
+    return Scores(confusion, calibration, comparison.table.including(confusion.codes), terrain)
 
 
 class Comparison:
@@ -88,7 +112,15 @@ class Comparison:
         self.survey = Survey.of(classified)
         self.table = find_table(self.survey, classes) or ClassTable()
         self.truth = [each for spec in label_specs(truth) for each in self._expanded(spec)]
-        self._loaded: tuple[list[str | Path], list[LabelSet]] = [], []
+        self._named: dict[str, list[str | Path]] = {}
+        for spec in self.truth:
+            self._named.setdefault(label_files(spec)[0].stem, []).append(spec)
+        self._tiles: dict[str, list[Tile]] = {}
+        for tile in self.survey.tiles:
+            self._tiles.setdefault(tile.scan.path.stem, []).append(tile)
+        self._specs: list[str | Path] = []
+        self._loaded: list[tuple[LabelSet, dict[Tile, int]]] = []
+        """The labels of `_specs`, each with where the tiles start in it, if it is row-aligned."""
 
     def rows(self, progress: Progress = silent) -> Iterator[Rows]:
         done, frame = 0, self.survey.frame
@@ -119,24 +151,31 @@ class Comparison:
         return [path for path in files if path.stem in stems or not paired]
 
     def _truth_for(self, tile: Tile) -> list[LabelSet]:
-        namesakes = [spec for spec in self.truth if label_files(spec)[0].stem == tile.scan.path.stem]
+        namesakes = self._named.get(tile.scan.path.stem)
         specs = namesakes if namesakes and len(self.survey.tiles) > 1 else self.truth
-        if specs != self._loaded[0]:
-            labels = read_labels(specs, self.table, self.survey.options)
-            self.table, self._loaded = labels.table, (specs, labels.sets)
-        return [self._own_rows(labels, tile) if labels.xyz is None else labels for labels in self._loaded[1]]
+        if specs and specs is not self._specs:
+            labels = read_labels(specs, self.table, self.survey.options, with_noise=True)
+            self.table, self._specs = labels.table, specs
+            self._loaded = [(each, self._starts(each)) for each in labels.sets]
+        return [
+            self._own_rows(labels, tile, starts[tile]) if starts else labels
+            for labels, starts in self._loaded
+            if tile in starts or not starts
+        ]
 
-    def _own_rows(self, labels: LabelSet, tile: Tile) -> LabelSet:
+    def _starts(self, labels: LabelSet) -> dict[Tile, int]:
+        return first_rows(self.survey, labels, self._tiles.get(labels.path.stem)) if labels.xyz is None else {}
+
+    def _own_rows(self, labels: LabelSet, tile: Tile, first: int) -> LabelSet:
         """A tile's part of a row-aligned file."""
-        first = first_rows(self.survey, labels).get(tile, labels.total)
-        own = slice(*np.searchsorted(labels.rows, [first, first + tile.count]))
+        own = _between(labels, first, first + tile.count)
         return replace(labels, codes=labels.codes[own], rows=labels.rows[own] - first, total=tile.count)
 
     def _matched(
         self, labels: LabelSet, tile: Tile, first: int, xyz: Float64[np.ndarray, "rows 3"]
     ) -> tuple[Int[np.ndarray, " labelled"], Int32[np.ndarray, " labelled"]]:
         """The rows of this chunk that have a label, and the labels."""
-        same_rows = slice(*np.searchsorted(labels.rows, [first, first + len(xyz)]))
+        same_rows = _between(labels, first, first + len(xyz))
         rows, to_metres = labels.rows[same_rows] - first, self.survey.frame.to_metres
         if labels.xyz is None:
             return rows, labels.codes[same_rows]
@@ -147,3 +186,8 @@ class Comparison:
         placed = np.flatnonzero(np.isfinite(xyz).all(axis=1))
         rows, found = copies_of(xyz[placed], to_metres(labels.xyz), ROUNDING)
         return placed[rows], labels.codes[found]
+
+
+def _between(labels: LabelSet, first: int, end: int) -> slice:
+    """The bounds take the rows' type, or NumPy would copy all the rows into theirs for each search."""
+    return slice(*np.searchsorted(labels.rows, np.minimum([first, end], 2**32 - 1).astype(labels.rows.dtype)))

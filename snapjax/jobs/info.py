@@ -1,17 +1,20 @@
 """What a scan holds and what may be wrong with it: the `info` command."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from snapjax.geometry.noise import HIGH_NOISE
 from snapjax.io import ClassTable, ReadOptions
 from snapjax.progress import Progress, silent
 from snapjax.survey import Survey
 from snapjax.survey.boxes import EVERYWHERE
 from snapjax.survey.clicks import find_table
 from snapjax.survey.scans import Paths
-from snapjax.survey.tiles import Tile
+from snapjax.survey.strays import with_noise
+from snapjax.survey.tiles import Tile, tally
 
 STRAY = 50
 """A scan this many times wider than nearly all of its points has strays."""
@@ -66,7 +69,7 @@ def info(scans: Paths, options: ReadOptions | None = None, *, progress: Progress
         channels=survey.channels,
         classes={code: sum(outline.classes[code] for outline in outlines) for code in codes},
         table=find_table(survey) or ClassTable(),
-        problems=[problem for tile in survey.tiles for problem in _problems(tile)],
+        problems=[problem for tile in survey.tiles for problem in _problems(tile)] + _strays(survey, progress),
     )
 
 
@@ -77,6 +80,13 @@ def _extent(survey: Survey) -> list[list[float]] | None:
         parts = (batch.points.xyz for _, batch in survey.within(survey.tiles, EVERYWHERE))
     corners = [end(xyz, axis=0) for xyz in map(survey.frame.to_file, parts) for end in (np.min, np.max)]
     return [np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()] if corners else None
+
+
+def _strays(survey: Survey, progress: Progress) -> list[str]:
+    chunks = with_noise(survey, max(survey.spacing, 0.1), progress) if survey.spacing else ()
+    counts = sum((tally(noise[noise > 0]) for _, noise in chunks), Counter[int]())
+    high, low = counts[HIGH_NOISE], counts.total() - counts[HIGH_NOISE]
+    return [f"stray points: {low:,} low or far off and {high:,} high; classify marks them as noise"] if counts else []
 
 
 def _problems(tile: Tile) -> Iterator[str]:

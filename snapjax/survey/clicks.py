@@ -114,9 +114,9 @@ def label_specs(labels: object) -> list[str | Path]:
     return [each if isinstance(each, str) else Path(each) for each in given if isinstance(each, str | os.PathLike)]
 
 
-def first_rows(survey: Survey, labels: LabelSet) -> dict[Tile, int]:
+def first_rows(survey: Survey, labels: LabelSet, namesakes: list[Tile] | None = None) -> dict[Tile, int]:
     """Where each tile starts in a row-aligned file, which covers the tile of its name, or else all end to end."""
-    tiles = [tile for tile in survey.tiles if Path(tile.name).stem == labels.path.stem] or survey.tiles
+    tiles = namesakes or [tile for tile in survey.tiles if Path(tile.name).stem == labels.path.stem] or survey.tiles
     labels.check_length(tiles[0].name if len(tiles) == 1 else survey.name, sum(tile.count for tile in tiles))
     return dict(zip(tiles, accumulate((tile.count for tile in tiles), initial=0), strict=False))
 

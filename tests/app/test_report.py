@@ -102,7 +102,7 @@ def test_the_report_scores_stands_alone_and_keeps_names_as_text(yard, tmp_path):
     assert "contrast 12.3" in page.text
     assert "script" not in page.tags
     pictures = [re.fullmatch(r"data:image/\w+;base64,(.*)", address)[1] for address in page.addresses]
-    assert [Image.open(io.BytesIO(base64.b64decode(picture))).width > 500 for picture in pictures] == [True] * 6
+    assert [Image.open(io.BytesIO(base64.b64decode(picture))).width > 500 for picture in pictures] == [True] * 7
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_the_maps_of_errors_and_confidence_stand_out_from_their_background(yard,
     points = Classified(xyz, truth, np.ones(len(xyz)), truth)
     write_report(tmp_path / "report.html", [points], title="", names={})
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<figure>") == page.count('<div class="dark">') == 5
+    assert page.count("<figure>") == page.count('<div class="dark">') == 6
     assert "0.6 %" not in page
     for name in ("errors", "confidence"):
         image = draw_maps(points, {2: "#000000", 6: "#000000"})[name].image

@@ -65,6 +65,17 @@ def build_parser() -> argparse.ArgumentParser:
     _rules(classify)
     _learning(classify)
 
+    terrain = command("terrain", "Write one GeoTIFF of the terrain, the surface or the canopy's height.")
+    _out(terrain, "A GeoTIFF, in the scans' CRS and units.", _named(".tif", ".tiff"))
+    text = "In metres, whatever the scans' unit (default: a round length that suits their spacing)."
+    terrain.add_argument("--cell", type=_length, metavar="M", help=text)
+    text = "Bare earth (the default), the top of everything, or their difference."
+    terrain.add_argument(
+        "--kind", type=str.lower, choices=("terrain", "surface", "canopy"), default="terrain", help=text
+    )
+    _report(terrain)
+    _weights(terrain)
+
     learn = command("learn", "Learn features from scans, with no labels. Resumes when run again.")
     _model(learn, "A new folder, or an unfinished one.")
     learn.add_argument("--from", dest="start", type=Path, metavar="MODEL", help="Fine-tune this model.")
@@ -192,6 +203,13 @@ def _rules(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--reclassify-all", action="store_true", help="Do not keep the classes that were not taught.")
     group.add_argument("--min-confidence", type=float, default=0.0, metavar="P", help="Below it, give class 1.")
+
+
+def _length(text: str) -> float:
+    try:
+        return float(text.lower().removesuffix("m"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a length in metres, such as 0.5") from None
 
 
 def _codes(text: str) -> list[int]:

@@ -85,6 +85,19 @@ def classify(given: Namespace, progress: Progress) -> None:
         survey.failures |= outcome.failures
 
 
+def terrain(given: Namespace, progress: Progress) -> None:
+    with _survey(given) as survey:
+        if given.report:
+            _check_out(given, given.report, survey)
+        options = {name: getattr(given, name) for name in ("cell", "kind", "weights", "overwrite")}
+        made = snapjax.terrain(survey, given.out, progress=progress, **options)
+        print(made.describe())
+        if given.report:
+            from snapjax.app.reporting import report_on_terrain
+
+            _write_report(given, partial(report_on_terrain, made, survey))
+
+
 def suggest(given: Namespace, progress: Progress) -> None:
     model = snapjax.load(given.model)
     with _survey(given) as survey:
@@ -159,7 +172,7 @@ def _name_failures(failures: dict[str, str], scans: int) -> None:
 
 def _check_out(given: Namespace, path: Path, survey: Survey) -> None:
     labels = label_files(getattr(given, "labels", None), getattr(given, "classes", None))
-    in_model = list(given.model.glob("*")) if given.model else []
+    in_model = list(given.model.glob("*")) if getattr(given, "model", None) else []
     ledger.check_replaceable(path, [*survey.paths, *labels, *in_model], given.overwrite)
 
 

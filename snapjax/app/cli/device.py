@@ -24,7 +24,7 @@ def on_device(given: Namespace, progress: Progress) -> Iterator[Progress]:
         log.info("Device: %s", describe_devices())
 
     def report(stage: str, done: int, total: int) -> None:
-        if stage != "reading":
+        if stage not in ("reading", "noise", "triangulating", "writing"):
             announce()
         progress(stage, done, total)
 

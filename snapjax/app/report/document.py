@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -14,6 +15,7 @@ from PIL import Image
 
 from snapjax.app import colours
 from snapjax.app.report import maps
+from snapjax.app.report.relief import TINTS, Relief, sketch_terrain
 from snapjax.app.report.sample import DOUBTFUL, Classified, take_sample
 from snapjax.io import ClassTable, atomic_write
 
@@ -40,26 +42,36 @@ def write_report(
     # Classes found only in the truth come last, so that the others look the same with and without it.
     palette = colours.class_colours({code: table.name(code) for code in sample.counts}, chosen_colours)
     palette |= {code: colours.GREY for code in sample.confusion.codes.tolist() if code not in palette}
-    versions = [f"{name} {version(name)}" for name in LIBRARIES] + [f"Python {platform.python_version()}"]
-
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    templates.filters |= {"count": "{:,}".format, "percent": lambda share: f"{100 * share:.1f}", "embedded": _embedded}
-    page = templates.get_template("template.html").render(
+    _write_page(
+        path,
+        "template.html",
+        facts,
         title=title,
         sample=sample,
         names={code: table.name(code) for code in palette},
         palette=palette,
         maps=maps.draw_maps(sample.points, palette),
-        width=maps.WIDTH,
+        relief=sketch_terrain(sample.points),
         verdicts={"wrong": maps.WRONG, "right": maps.RIGHT, "not scored": maps.NO_TRUTH},
         ramp=colours.CONFIDENCE,
         doubtful=DOUBTFUL,
         curves={stage: _curve(losses) for stage, losses in curves.items() if len(losses)},
         seconds=seconds,
-        facts={**facts, "Report written by": ", ".join(versions)},
     )
+
+
+def write_terrain_report(path: Path, relief: Relief | None, *, title: str, kind: str, facts: Mapping[str, str]) -> None:
+    _write_page(path, "terrain.html", facts, title=title, kind=kind, relief=relief)
+
+
+def _write_page(path: Path, template: str, facts: Mapping[str, str], **values: Any) -> None:
+    versions = [f"{name} {version(name)}" for name in LIBRARIES] + [f"Python {platform.python_version()}"]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters |= {"count": "{:,}".format, "percent": lambda share: f"{100 * share:.1f}", "embedded": _embedded}
+    facts = {name: text for name, text in facts.items() if text} | {"Report written by": ", ".join(versions)}
+    page = templates.get_template(template).render(facts=facts, width=maps.WIDTH, tints=TINTS, **values)
     with atomic_write(path) as file:
         # A file name need not be valid Unicode.
         file.write(page.encode(errors="replace"))
