@@ -3,10 +3,9 @@
 from snapjax.io.classes import ClassTable, table_path
 from snapjax.io.clicks import append_click, write_places
 from snapjax.io.cloud import NOISE, Cloud
-from snapjax.io.crs import Crs
 from snapjax.io.disk import atomic_write, check_writable, reading, writing
 from snapjax.io.folders import find_scans
-from snapjax.io.frame import UNITS, Frame
+from snapjax.io.frame import UNITS, Crs, Frame
 from snapjax.io.labels import UNKNOWN, Labels, LabelSet, read_labels
 from snapjax.io.output import check_output, output_name, write_classified
 from snapjax.io.scan import ReadOptions, Scan, open_scan, shared_frame

@@ -1,6 +1,5 @@
 """Class codes and their names."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -9,10 +8,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.disk import atomic_write, reading
+from snapjax.io.disk import reading
 from snapjax.io.fields import plain
 from snapjax.io.limits import MAX_CODE
-from snapjax.io.text.dialect import BLANK, DELIMITERS, SPREADSHEET_ERROR, Dialect, as_text, from_text
+from snapjax.io.text.dialect import BLANK, DELIMITERS, SPREADSHEET_ERROR, Dialect, from_text, write_csv
 
 ASPRS = {
     0: "never classified", 1: "unclassified", 2: "ground", 3: "low vegetation", 4: "medium vegetation",
@@ -53,15 +52,15 @@ def _meanings(key: str) -> list[tuple[int, int]]:
     return [(rank, code) for rank, (word, code) in enumerate(_WORDS) if key in (word, f"{word}s", f"{word}es")]
 
 
-def parse_code(text: str) -> int | None:
-    """The code that `text` spells, as `2` and `2.000000` do; None if it is a name. Raises ValueError if neither."""
+def parse_code(text: str, where: str) -> int | None:
+    """The code that `text` spells, as `2` and `2.000000` do; None if it is a name. If neither, the fault is `where`."""
     if re.match(SPREADSHEET_ERROR, text):
-        raise ValueError(f"the class is {text}, a spreadsheet's error")
+        raise SnapjaxError(f"{where}: the class is {text}, a spreadsheet's error")
     if not re.fullmatch(r"[-+]?[0-9]+([.,][0-9]*)?([eE][-+]?[0-9]+)?", text):
         return None
     value = float(text.replace(",", "."))
     if not (value.is_integer() and 0 <= value <= MAX_CODE):
-        raise ValueError(f"class {text} is not a whole number from 0 to {MAX_CODE}")
+        raise SnapjaxError(f"{where}: class {text} is not a whole number from 0 to {MAX_CODE}")
     return int(value)
 
 
@@ -101,38 +100,28 @@ class ClassTable:
         return ", ".join(f"{code} {name}" for code, name in sorted(self.names.items()))
 
     def write(self, path: Path | str) -> None:
-        rows = [[str(code), as_text(name), self.colours.get(code, "")] for code, name in sorted(self.names.items())]
-        lines = (Dialect().join(row[: 3 if self.colours else 2]) for row in [["code", "name", "colour"], *rows])
-        with atomic_write(path) as file:
-            file.write("\n".join([*lines, ""]).encode())
+        rows = [[str(code), name, self.colours.get(code, "")] for code, name in sorted(self.names.items())]
+        write_csv(path, (row[: 3 if self.colours else 2] for row in [["code", "name", "colour"], *rows]))
 
     @staticmethod
     def read(path: Path | str) -> "ClassTable":
         """From rows of a code and a name, in either order, under any header or none."""
-        path = Path(path)
-        with reading(path):
-            lines = dict(enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1))
-        lines = {number: line for number, line in lines.items() if line.strip(BLANK) and not line.startswith("#")}
-        names: dict[int, str] = {}
-        colours: dict[int, str] = {}
-        header: list[str] = []
-        for number, line in lines.items():
-            try:
-                cells = _cells(line)
-                entry = _entry(cells, header)
-                if entry is None and names:
-                    raise ValueError("is not a code and a name")
-                if entry is None:
-                    header = [plain(cell) for cell in cells]
-                elif ClassTable(names).code(entry[1]) not in (None, entry[0]) or names.setdefault(*entry) != entry[1]:
-                    raise ValueError(f"gives {entry[0]} or '{entry[1]}' a second meaning")
-                elif len(cells) > 2 and re.fullmatch("#[0-9a-fA-F]{6}", cells[2]):
-                    colours[entry[0]] = cells[2].lower()
-            except (ValueError, csv.Error) as error:
-                raise SnapjaxError(f"{path} line {number}: {error}") from None
-        if not names:
+        with reading(path := Path(path)):
+            lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1)
+            rows = {number: _cells(line) for number, line in lines if line.strip(BLANK) and not line.startswith("#")}
+        table, header = ClassTable(), list[str]()
+        for number, cells in rows.items():
+            if (entry := _entry(cells, header, where := f"{path} line {number}")) is None and table.names:
+                raise SnapjaxError(f"{where}: is not a code and a name")
+            if entry is None:
+                header = [plain(cell) for cell in cells]
+            elif table.code(entry[1]) not in (None, entry[0]) or table.names.setdefault(*entry) != entry[1]:
+                raise SnapjaxError(f"{where}: gives {entry[0]} or '{entry[1]}' a second meaning")
+            elif len(cells) > 2 and re.fullmatch("#[0-9a-fA-F]{6}", cells[2]):
+                table.colours[entry[0]] = cells[2].lower()
+        if not table.names:
             raise SnapjaxError(f"{path}: holds no class. A class table has rows such as 2,ground")
-        return ClassTable(names, colours)
+        return table
 
 
 def table_path(out: Path) -> Path:
@@ -141,19 +130,18 @@ def table_path(out: Path) -> Path:
 
 
 def _cells(line: str) -> list[str]:
-    for delimiter in DELIMITERS[:-1]:
-        cells = Dialect(delimiter).split(line)
-        if len(cells) > 1 and delimiter in re.sub(r'"[^"]*"', "", line):
-            return cells
+    bare = re.sub(r'"[^"]*"', "", line)
+    if delimiter := next((mark for mark in DELIMITERS if mark in bare and mark != " "), None):
+        return Dialect(delimiter).split(line)
     words = line.split()
     return [words[0], " ".join(words[1:])] if words[0].isdecimal() else [" ".join(words[:-1]), words[-1]]
 
 
-def _entry(cells: list[str], header: list[str]) -> tuple[int, str] | None:
+def _entry(cells: list[str], header: list[str], where: str) -> tuple[int, str] | None:
     if {"code", "name"} <= set(header) and len(cells) >= len(header):
         cells = [cells[header.index("code")], cells[header.index("name")]]
     filled = [cell for cell in cells if cell][:2]
     for code_cell, name in (filled, filled[::-1]) if len(filled) == 2 else ():
-        if (code := parse_code(code_cell)) is not None:
+        if (code := parse_code(code_cell, where)) is not None:
             return code, from_text(name)
     return None

@@ -1,45 +1,38 @@
-"""Writing click files: the places to label next, and one click at a time from the labelling page."""
+"""Writing click files: the places to label next, and the labelling page's changes to a user's own file."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.classes import parse_code
-from snapjax.io.disk import atomic_write, reading, writing
+from snapjax.io.disk import reading, writing
 from snapjax.io.fields import AXES
-from snapjax.io.text.dialect import Dialect, as_text
-
-if TYPE_CHECKING:
-    from snapjax.io.text.reader import TextSource
-
-Position = Sequence[float] | Float64[np.ndarray, " 3"]
+from snapjax.io.text.dialect import Dialect, as_text, write_csv
+from snapjax.io.text.layout import Layout, sniff
 
 
 def write_places(path: Path | str, xyz: Float64[np.ndarray, "places 3"], classes: Sequence[str] | None = None) -> None:
     """A CSV of x, y, z and class, in the scan's own coordinates. Without `classes`, that column is left to fill in."""
-    dialect = Dialect()
     rows = zip(xyz, [""] * len(xyz) if classes is None else classes, strict=True)
-    lines = (dialect.join([*map(dialect.number, place), as_text(name)]) for place, name in rows)
-    with atomic_write(path) as file:
-        file.write("\n".join(["x,y,z,class", *lines, ""]).encode())
+    write_csv(path, [[*AXES, "class"], *([*map(Dialect().number, place), name] for place, name in rows)])
 
 
-def append_click(path: Path | str, xyz: Position, name: str | int) -> None:
+def append_click(path: Path | str, xyz: Sequence[float] | Float64[np.ndarray, " 3"], name: str | int) -> None:
     """Add a row in the file's own columns and dialect, and return once it is on disk. A blank name is "cannot tell"."""
     path, name = Path(path), " ".join(str(name).split())
-    try:
-        parse_code(name)
-    except ValueError as error:  # or the file could not be read again
-        raise SnapjaxError(f"{path}: {error}") from None
+    parse_code(name, str(path))  # or the file could not be read again
     with reading(path):
         if not path.exists() or not path.read_text(encoding="utf-8-sig").strip():
             return write_places(path, np.array([xyz], float), [name])
-        layout, old = _open_clicks(path).layout, path.read_bytes()
+    layout, old = _open_clicks(path)
+    if layout.claimed is not None:
+        raise SnapjaxError(f"{path}: is not a click file: it has a count line, which a new row would make wrong")
     cells = {layout.roles[axis]: layout.dialect.number(value) for axis, value in zip(AXES, xyz, strict=True)}
     cells[layout.roles["class"]] = as_text(name)
     blank = "NA" if layout.dialect.delimiter == " " else ""
@@ -56,10 +49,32 @@ def append_click(path: Path | str, xyz: Position, name: str | int) -> None:
             raise
 
 
-def _open_clicks(path: Path) -> "TextSource":
-    from snapjax.io.text.reader import TextSource
+def with_class(path: Path, lines: Iterable[int], text: str) -> bytes:
+    """The file's content, with `text` as the class of the rows that start on these lines, and no other byte changed."""
+    layout, content = _open_clicks(path)
+    row = _up_to_cell(layout.dialect.delimiter, layout.index_of("class"), len(layout.names))
+    starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
+    kept, end = [], 0
+    for line in sorted(lines):
+        if found := row.match(content, starts[line - 1]):
+            kept.append(content[end : found.start(1)])
+            end = found.end(1)
+    return layout.dialect.join([as_text(text)]).encode().join([*kept, content[end:]])
 
-    source = TextSource(path)
-    if "class" not in source.layout.roles or source.layout.claimed is not None:
-        raise SnapjaxError(f"{path}: is not a click file, whose header names x, y, z and class")
-    return source
+
+def _open_clicks(path: Path) -> tuple[Layout, bytes]:
+    with reading(path):
+        if "class" not in (layout := sniff(path)).roles:
+            raise SnapjaxError(f"{path}: is not a click file, whose header names x, y, z and class")
+        return layout, path.read_bytes()
+
+
+def _up_to_cell(delimiter: str, column: int, columns: int) -> re.Pattern[bytes]:
+    """Matches a row from its start, with this column's cell as the group. A quoted cell may run over several lines."""
+    spaced = delimiter == " "
+    padding, marks = ("[ \t]*+", " \t") if spaced else (" *+", re.escape(delimiter))
+    quoted = '(?:"(?:[^"]|"")*+")?+'
+    # Between spaces, a class in the last column takes the rest of the line.
+    ends = "" if spaced and column == columns - 1 else marks
+    before = f"(?:{padding}{quoted}[^{marks}\r\n]*+[{marks}]){{{column}}}"
+    return re.compile(f"{before}{padding}({quoted}[^{ends}\r\n]*)".encode())

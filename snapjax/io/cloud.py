@@ -13,9 +13,8 @@ import numpy as np
 from jaxtyping import Bool, Float32, Float64, Int32, Real
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.crs import Crs
 from snapjax.io.fields import AXES, HEIGHT, Table, find_roles, has_las_meaning, plain
-from snapjax.io.frame import Frame
+from snapjax.io.frame import Crs, Frame
 from snapjax.io.limits import MAX_CODE
 from snapjax.points import CHANNELS, Points
 
@@ -62,6 +61,7 @@ class Source(ABC):
     crs = Crs()
     claimed = 0  # the number of points in the header, if there is one
     decimals: Sequence[int | None] = (None,) * 3  # how many each coordinate has, where the format fixes that
+    layout: Any = None  # a text file's `Layout`
     overlap_is_class = False  # as in the LAS formats that have no flag for it
 
     def __init__(self, path: Path, columns: str | None = None, channels: Sequence[str] = ()) -> None:

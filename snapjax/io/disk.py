@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and the operating system's errors as one clear message."""
 
+import csv
 import glob
 import os
 import secrets
@@ -22,7 +23,9 @@ def reading(path: Path) -> Iterator[None]:
         raise SnapjaxError(f"{path}: no such file") from None
     except OSError as error:
         raise SnapjaxError(f"{path}: cannot be read: {error.strerror or error}") from error
-    except UnicodeDecodeError:
+    except csv.Error as error:
+        raise SnapjaxError(f"{path}: is not a text table ({error})") from None
+    except UnicodeError:
         raise SnapjaxError(f"{path}: is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from None
 
 

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from pye57 import E57, libe57
+from pye57.utils import convert_spherical_to_cartesian
+from scipy.spatial.transform import Rotation
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import CHUNK, Source
@@ -47,10 +50,6 @@ class E57Source(Source):
     @contextmanager
     def _file(self) -> Iterator[tuple[Any, Any, list[tuple[Any, list[str]]]]]:
         """The open file, its root, and each scan with the names of its numeric fields."""
-        try:
-            from pye57 import E57, libe57
-        except ImportError:
-            raise SnapjaxError(f"{self.path}: reading E57 needs an extra: pip install 'snapjax[e57]'") from None
         numeric, scans = (libe57.E57_INTEGER, libe57.E57_SCALED_INTEGER, libe57.E57_FLOAT), []
         try:
             with E57(str(self.path)) as file:
@@ -65,8 +64,6 @@ class E57Source(Source):
 
 
 def _read(image: Any, scan: Any, names: list[str]) -> Iterator[Table]:
-    from pye57 import libe57
-
     if not (size := min(CHUNK, scan["points"].childCount())):
         return
     columns, buffers = {name: np.empty(size) for name in names}, libe57.VectorSourceDestBuffer()
@@ -101,14 +98,9 @@ def _readings(scan: Any, stored: Table) -> Table:
 
 def _positions(scan: Any, stored: Table) -> np.ndarray:
     """A pulse that brought no echo keeps its row, with no position."""
-    from scipy.spatial.transform import Rotation
-
-    if _CARTESIAN[0] in stored:
-        xyz, state = np.column_stack([stored[name] for name in _CARTESIAN]), stored.get("cartesianInvalidState", 0)
-    else:
-        distance, azimuth, elevation = (stored[name] for name in _SPHERICAL)
-        flat, state = distance * np.cos(elevation), stored.get("sphericalInvalidState", 0)
-        xyz = np.column_stack([flat * np.cos(azimuth), flat * np.sin(azimuth), distance * np.sin(elevation)])
+    kind, names = ("cartesian", _CARTESIAN) if _CARTESIAN[0] in stored else ("spherical", _SPHERICAL)
+    xyz, state = np.column_stack([stored[name] for name in names]), stored.get(f"{kind}InvalidState", 0)
+    xyz = xyz if kind == "cartesian" else convert_spherical_to_cartesian(xyz)
     if (quaternion := _numbers(scan, [f"pose/rotation/{part}" for part in "xyzw"])).any():
         xyz = Rotation.from_quat(quaternion).apply(xyz)
     return np.where(np.c_[state] != 0, np.nan, xyz + _numbers(scan, [f"pose/translation/{axis}" for axis in AXES]))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float64
@@ -42,6 +42,15 @@ def parse_unit(name: str, option: str) -> float:
 def unit_name(metres: float) -> str:
     known = (_SPELLED_OUT[unit][0] for unit, length in UNITS.items() if math.isclose(length, metres, rel_tol=1e-7))
     return next(known, f"units of {metres:.6g} m")
+
+
+class Crs(NamedTuple):
+    name: str | None = None
+    wkt: str | None = None
+    across: float | None = None  # metres in a unit of x and y, or `DEGREES`; None where the file does not say
+    up: float | None = None
+    geocentric: bool = False
+    unreadable: bool = False  # the file has a CRS that will not parse
 
 
 @dataclass(frozen=True)

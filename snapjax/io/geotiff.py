@@ -2,16 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from jaxtyping import Float32
+from pyproj import CRS
 
-from snapjax.io.crs import Crs, las_wkt, parse_crs
-from snapjax.io.frame import unit_name
-
-if TYPE_CHECKING:
-    import pyproj
+from snapjax.io.crs import las_wkt, parse_crs
+from snapjax.io.frame import Crs, unit_name
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +82,6 @@ def _crs_tags(crs: Crs, up: float) -> list[tuple]:
     return [(_KEYS, "H", len(directory), directory), *([(_TEXT, "s", 0, text)] if text else [])]
 
 
-def _epsg(crs: "pyproj.CRS") -> int | None:
+def _epsg(crs: CRS) -> int | None:
     code = (crs.source_crs if crs.is_bound and crs.source_crs else crs).to_epsg()
     return code if code and code < _USER_DEFINED else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from jaxtyping import Float64, Int, Int32, UInt32
@@ -15,18 +15,16 @@ from snapjax.io.cloud import NOISE, Source
 from snapjax.io.disk import reading, require_content
 from snapjax.io.fields import AXES, has_las_meaning, plain
 from snapjax.io.limits import MAX_CLASSES, MAX_LABELLED_POINTS
-from snapjax.io.scan import TEXT, ReadOptions, open_source
-from snapjax.io.text.dialect import NO_VALUE, Dialect, from_text
+from snapjax.io.scan import ReadOptions, open_source
+from snapjax.io.text.dialect import NO_VALUE, Dialect
 
 if TYPE_CHECKING:
     from snapjax.io.text.reader import TextSource
-    from snapjax.io.text.rows import Rows
 
 _LARGEST_CLICK_FILE = 5_000_000  # bytes: over 100,000 clicks
 
-_Part = tuple[Float64[np.ndarray, "rows axes"], Int[np.ndarray, " rows"], Int[np.ndarray, " rows"]]
-"""Positions, codes and rows."""
-
+_Part = tuple[Float64[np.ndarray, "rows axes"], Int[np.ndarray, " rows"], Int[np.ndarray, " rows"] | None]
+"""Positions, codes and, for clicks, lines."""
 
 Kind = Literal["clicks", "cloud", "rows"]
 
@@ -96,11 +94,10 @@ def read_labels(
     reader = _Reader(options.columns if options else None, NOISE if with_noise else ())
     sets = [reader.read(*split_spec(spec)) for spec in specs]
     table = (table or ClassTable()).naming(reader.names, taken, labelled_codes(sets))
-    named = np.array([UNKNOWN, *(table.code(name) for name in reader.names)], np.int32)
-    for index, labels in enumerate(sets):
-        sets[index] = replace(
-            labels, codes=np.where(labels.codes < 0, named[(-1 - labels.codes).clip(0)], labels.codes)
-        )
+    named = np.array([table.code(name) for name in reader.names], np.int32)
+    for labels in sets:
+        is_named = labels.codes < UNKNOWN
+        labels.codes[is_named] = named[-2 - labels.codes[is_named]]
     codes = labelled_codes(sets)
     if len(codes) > MAX_CLASSES:
         raise SnapjaxError(f"{', '.join(map(str, specs))}: has {len(codes)} classes, and the limit is {MAX_CLASSES}")
@@ -124,103 +121,85 @@ class _Reader:
         self.notes: list[str] = []
 
     def read(self, path: Path, name: str | None) -> LabelSet:
-        try:
-            given = None if name is None else self._code(name)
-        except ValueError as error:
-            raise SnapjaxError(f"{name}={path}: {error}") from None
+        given = None if name is None else self._code(name, f"{name}={path}")
         with reading(path):
             require_content(path)
             if path.suffix.lower() == ".labels":
                 return replace(self._collect(path, "rows", self._row_labels(path), first_class=1), xyz=None)
             source = self._open(path)
-            if path.suffix.lower() in TEXT:
-                return self._text(cast("TextSource", source), given)
-            field = _class_field(path, source.roles, given)
-            return self._collect(path, "cloud", _cloud_labels(source, given, self.noise), _first_class(field, "cloud"))
+            field = (source.layout or source).roles.get("class", "")
+            if given is None and not field:
+                raise SnapjaxError(
+                    f"{path}: has no column named class. Give it the header x,y,z,class or, "
+                    f"if all its points are of one class, say which: --labels ground={path.name}"
+                )
+            first_class = 0 if given is not None else 2 if has_las_meaning(field) else 1
+            if source.layout is None:
+                return self._collect(path, "cloud", _cloud_labels(source, given, self.noise), first_class)
+            self.notes.append(f"{path}: {source.layout.describe()}")
+            if source.layout.short if given is not None else self._is_click_list(source, field, first_class):
+                return self._collect(path, "clicks", self._text_labels(source, given, "clicks"), first_class=0)
+            return self._collect(path, "cloud", self._text_labels(source, given, "cloud"), first_class)
 
-    def _open(self, path: Path) -> Source:
+    def _open(self, path: Path) -> Any:
         """--columns describes the scan, so it only holds here if this file is as wide and has no header."""
-        if self.columns is not None:
-            with suppress(SnapjaxError):
-                source = open_source(path, self.columns)
-                if path.suffix.lower() not in TEXT or cast("TextSource", source).layout.header is None:
-                    return source
+        with suppress(SnapjaxError):
+            if self.columns and not ((source := open_source(path, self.columns)).layout and source.layout.header):
+                return source
         return open_source(path)
 
-    def _text(self, source: "TextSource", given: int | None) -> LabelSet:
-        path = source.path
-        self.notes.append(f"{path}: {source.layout.describe()}")
-        field = _class_field(path, source.layout.roles, given)
-        kind: Kind = "clicks" if self._is_click_list(source, field) else "cloud"
-        return self._collect(path, kind, self._text_labels(source, given, kind), _first_class(field, kind))
-
-    def _is_click_list(self, source: "TextSource", field: str | None) -> bool:
+    def _is_click_list(self, source: "TextSource", field: str, first_class: int) -> bool:
         """Whether someone chose each row. In a cloud, a 0 is the usual "no label"; for a click, it is a class."""
         short = source.layout.short
-        if field is None or not (short or plain(field) == "class") or source.path.stat().st_size > _LARGEST_CLICK_FILE:
+        if not (short or plain(field) == "class") or source.path.stat().st_size > _LARGEST_CLICK_FILE:
             return short
         codes = np.concatenate([[], *(codes for _, codes, _ in self._text_labels(source, None, "cloud"))])
-        unlabelled = int(np.count_nonzero((codes >= 0) & (codes < _first_class(field, "cloud"))))
+        unlabelled = int(np.count_nonzero((codes >= 0) & (codes < first_class)))
         return not unlabelled or (short and not has_las_meaning(field) and unlabelled <= max(100, len(codes) // 2))
 
     def _text_labels(self, source: "TextSource", given: int | None, kind: Kind) -> Iterator[_Part]:
-        layout, first = source.layout, 0
+        layout = source.layout
         for rows in source.rows(may_end_early=True):
-            xyz = source.positions(rows)
-            codes = self._column(rows, layout.index_of("class")) if given is None else np.full(len(rows), given)
+            xyz = np.column_stack([rows.numbers(layout.index_of(axis), axis) for axis in AXES])
+            codes = rows.codes(layout.index_of("class"), self._code) if given is None else np.full(len(rows), given)
             spared = np.isin(codes, self.noise)
             # As in a cloud of any other format, noise and withheld points cannot teach.
             if kind == "cloud" and given is None and has_las_meaning(layout.roles["class"]):
                 codes[np.isin(codes, NOISE) & ~spared] = UNKNOWN
             if kind == "cloud" and "withheld" in source.roles:
                 codes[(rows.numbers(layout.index_of("withheld"), "withheld") != 0) & ~spared] = UNKNOWN
-            if kind == "clicks" and not np.isfinite(xyz).all():
-                row, axis = np.argwhere(~np.isfinite(xyz))[0]
-                raise rows.fault(row, f"has no {AXES[axis]}")
+            for axis, values in zip(AXES, xyz.T, strict=True) if kind == "clicks" else ():
+                rows.refuse(~np.isfinite(values), f"has no {axis}")
             if kind == "clicks" and given is None:
                 # A row may stop before a blank class, but one that ends in a class's code has lost a coordinate.
                 lost = (rows.widths <= layout.index_of("class")) & np.isin(xyz[:, 2], codes[codes >= 0])
-                if lost.any():
-                    raise rows.fault(int(lost.argmax()), "lacks a coordinate or its class")
-            yield xyz, codes, rows.lines if kind == "clicks" else first + np.arange(len(rows))
-            first += len(rows)
+                rows.refuse(lost, "lacks a coordinate or its class")
+            yield xyz, codes, rows.lines if kind == "clicks" else None
 
     def _row_labels(self, path: Path) -> Iterator[_Part]:
         from snapjax.io.text.rows import read_rows
 
-        first = 0
         for rows in read_rows(path, Dialect("\t")):
-            if (rows.widths > 1).any():
-                raise rows.fault(int(rows.widths.argmax()), "has more than one value")
-            yield np.empty((len(rows), 0)), self._column(rows, 0), first + np.arange(len(rows))
-            first += len(rows)
+            rows.refuse(rows.widths > 1, "has more than one value")
+            yield np.empty((len(rows), 0)), rows.codes(0, self._code), None
 
-    def _column(self, rows: "Rows", index: int) -> Int32[np.ndarray, " rows"]:
-        cells = rows.text(index).dictionary_encode()
-        indices, codes = cells.indices.to_numpy(), []
-        for place, cell in enumerate(cells.dictionary.to_pylist()):
-            try:
-                codes.append(self._code(from_text(cell)))
-            except ValueError as error:
-                raise rows.fault(int((indices == place).argmax()), str(error)) from None
-        return np.array(codes, np.int32)[indices]
-
-    def _code(self, text: str) -> int:
+    def _code(self, text: str, where: str) -> int:
         if text.casefold() in (*NO_VALUE, "?", "-1") or not name_key(text):
             return UNKNOWN
-        code = parse_code(text)
+        code = parse_code(text, where)
         if code is None and text not in self.names and len({*map(name_key, [*self.names, text])}) > MAX_CLASSES:
-            raise ValueError(f"'{text}' is one class more than the limit of {MAX_CLASSES}")
+            raise SnapjaxError(f"{where}: '{text}' is one class more than the limit of {MAX_CLASSES}")
         return self.names.setdefault(text, -2 - len(self.names)) if code is None else code
 
     def _collect(self, path: Path, kind: Kind, parts: Iterable[_Part], first_class: int) -> LabelSet:
-        kept: list[_Part] = [(np.empty((0, 0 if kind == "rows" else 3)), np.empty(0, np.int32), np.empty(0, np.uint32))]
+        """Codes below `first_class` are no labels."""
+        kept = [(np.empty((0, 0 if kind == "rows" else 3)), np.empty(0, np.int32), np.empty(0, np.uint32))]
         total = labelled = passed_over = 0
-        for xyz, codes, rows in parts:
+        for xyz, codes, lines in parts:
+            rows = total + np.arange(len(codes)) if lines is None else lines
             no_label = (codes >= 0) & (codes < first_class)
-            codes = np.where(no_label, UNKNOWN, codes).astype(np.int32)
-            keep = slice(None) if kind == "clicks" else (codes != UNKNOWN) & np.isfinite(xyz).all(axis=1)
-            kept.append((xyz[keep], codes[keep], rows[keep].astype(np.uint32)))
+            keep = slice(None) if kind == "clicks" else ~no_label & (codes != UNKNOWN) & np.isfinite(xyz).all(axis=1)
+            kept.append((xyz[keep], codes[keep].astype(np.int32), rows[keep].astype(np.uint32)))
             total, labelled, passed_over = total + len(rows), labelled + len(kept[-1][1]), passed_over + no_label.sum()
             if labelled > MAX_LABELLED_POINTS:
                 raise SnapjaxError(f"{path}: has more labelled points than the limit of {MAX_LABELLED_POINTS:,}")
@@ -231,27 +210,8 @@ class _Reader:
         return LabelSet(path, kind, xyz, codes, rows, total)
 
 
-def _class_field(path: Path, roles: dict[str, str], given: int | None) -> str | None:
-    if given is None and "class" not in roles:
-        raise SnapjaxError(
-            f"{path}: has no column named class. Give it the header x,y,z,class or, "
-            f"if all its points are of one class, say which: --labels ground={path.name}"
-        )
-    return roles["class"] if given is None else None
-
-
-def _first_class(field: str | None, kind: Kind) -> int:
-    """The lowest code that is a label."""
-    if field is None or kind == "clicks":
-        return 0
-    return 2 if has_las_meaning(field) else 1
-
-
 def _cloud_labels(source: Source, given: int | None, noise: Sequence[int]) -> Iterator[_Part]:
-    first = 0
+    """Noise and withheld points are never classified, so they cannot teach."""
     for cloud in source.clouds():
-        codes = cloud.classes if given is None else np.full(len(cloud), given)
-        assert codes is not None
-        # Noise and withheld points are never classified, so they cannot teach.
-        yield cloud.xyz, np.where(cloud.usable | np.isin(codes, noise), codes, UNKNOWN), first + np.arange(len(cloud))
-        first += len(cloud)
+        codes: Any = cloud.classes if given is None else given
+        yield cloud.xyz, np.where(cloud.usable | np.isin(codes, noise), codes, UNKNOWN), None

@@ -8,7 +8,6 @@ import numpy as np
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import Results, Source
 from snapjax.io.column_range import full_colour, measure_columns
-from snapjax.io.crs import crs_from_wkt
 from snapjax.io.fields import AXES, COLOURS, Table, flatten, unique_names
 from snapjax.io.records import ascii_tables, binary_records, declared_fields, header_lines
 from snapjax.io.scan import Scan
@@ -63,6 +62,8 @@ class PlySource(Source):
                 case ["property", kind, *words] if elements and kind in [*_TYPES, "list"]:
                     properties.append((" ".join(words), kind))
                 case ["comment", "crs", *words]:
+                    from snapjax.io.crs import crs_from_wkt
+
                     self.crs = crs_from_wkt(" ".join(words))
                 case ["format" | "element" | "property", *_]:
                     raise SnapjaxError(f"{self.path} line {number}: '{line[:60]}' is not valid in a PLY header")

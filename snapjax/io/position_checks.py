@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float64
-from pykdtree.kdtree import KDTree
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.neighbours import nearest_by_kd_tree
 from snapjax.io.cloud import Cloud
 from snapjax.io.frame import DEGREES, TURNS, Frame
 from snapjax.io.limits import MAX_COORDINATE, NO_DATA
@@ -57,13 +57,9 @@ def _without_strays(xyz: Sample) -> Sample:
     return xyz[((low - (high - low) / 4 <= xyz) & (xyz <= high + (high - low) / 4)).all(axis=1)]
 
 
-def _neighbours(xyz: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return KDTree(np.ascontiguousarray(xyz)).query(np.ascontiguousarray(places), 12)[1]
-
-
 def _rises(xyz: Sample) -> Float64[np.ndarray, " places"]:
     """How tall whatever stands at some of the points is. A slope of up to 60 degrees counts as nothing."""
-    near = xyz[_neighbours(xyz[:, :2], xyz[:500, :2])]
+    near = xyz[nearest_by_kd_tree(xyz[:, :2], xyz[:500, :2], 12)[0]]
     heights, width = np.sort(near[..., 2]), np.ptp(near[..., :2], axis=1).max(axis=1)
     return np.where((rise := heights[:, -2] - heights[:, 1]) > 2 * width, rise, 0)
 
@@ -72,7 +68,7 @@ def _level_share(xyz: Sample) -> float:
     """The share of a coarse grid's cells whose lowest point is on a level surface."""
     xyz = xyz[np.argsort(xyz[:, 2])]
     cells = ((xyz[:, :2] - xyz[:, :2].min(axis=0)) / (np.ptp(xyz[:, :2], axis=0) + 1e-9) * 10).astype(int) @ [1, 11]
-    near = xyz[_neighbours(xyz, xyz[np.unique(cells, return_index=True)[1]])]
+    near = xyz[nearest_by_kd_tree(xyz, xyz[np.unique(cells, return_index=True)[1]], 12)[0]]
     normals = np.linalg.svd(near - near.mean(axis=1, keepdims=True), full_matrices=False)[2][:, 2]
     return float(np.mean(np.abs(normals[:, 2]) > 0.9))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -83,6 +84,8 @@ def open_source(path: Path, columns: str | None = None, channels: Sequence[str] 
     require_content(path)
     if path.suffix.lower() not in READERS:
         raise SnapjaxError(f"{path}: snapjax does not read this kind of file. It reads {', '.join(READERS)}")
+    if path.suffix.lower() == ".e57" and not find_spec("pye57"):
+        raise SnapjaxError(f"{path}: reading E57 needs an extra: pip install 'snapjax[e57]'")
     return resolve_name(f"snapjax.io.{READERS[path.suffix.lower()]}")(path, columns, channels)
 
 
@@ -126,8 +129,11 @@ def shared_frame(scans: Sequence[Scan]) -> Frame:
                 f"{scan.path}: is in {scan.frame.describe()}, but {first.path} is in {first.frame.describe()}. "
                 "If they are really the same, pass --units and --z-units"
             )
-        if scan.crs.conflicts_with(known.crs):
-            advice = "Reproject one, or classify them apart"
-            raise SnapjaxError(f"{scan.path}: is in {scan.crs.name}, but {known.path} is in {known.crs.name}. {advice}")
+        if scan.crs.wkt and known.crs.wkt and scan.crs.wkt != known.crs.wkt:
+            from snapjax.io.crs import conflict
+
+            if conflict(scan.crs.wkt, known.crs.wkt):
+                both = f"is in {scan.crs.name}, but {known.path} is in {known.crs.name}"
+                raise SnapjaxError(f"{scan.path}: {both}. Reproject one, or classify them apart")
     # A local frame is centred on a tile's points, so an empty tile's is anywhere.
     return next((scan for scan in scans if scan.count), first).frame

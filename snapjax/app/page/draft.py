@@ -16,7 +16,7 @@ from jaxtyping import Bool, Float64, Int32
 from snapjax.app.colours import class_colour
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable, Labels, append_click, read_labels
-from snapjax.io.class_cells import with_class
+from snapjax.io.clicks import with_class
 from snapjax.io.limits import MAX_CLASSES
 from snapjax.survey import Survey
 from snapjax.survey.clicks import find_table

@@ -3,11 +3,13 @@
 import math
 import struct
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from snapjax.io.crs import Crs, crs_from_wkt, las_wkt, parse_crs
-from snapjax.io.frame import DEGREES, UNITS, unit_name
+from pyproj import crs, database
+from pyproj.exceptions import CRSError
+
+from snapjax.io.crs import crs_from_wkt, las_wkt, parse_crs
+from snapjax.io.frame import DEGREES, UNITS, Crs, unit_name
 
 _MODEL, _CITATION, _GEODETIC, _DATUM, _ELLIPSOID = 1024, 1026, 2048, 2050, 2056
 _PROJECTED, _PROJECTED_CITATION, _CONVERSION, _METHOD, _LINEAR_UNIT = 3072, 3073, 3074, 3075, 3076
@@ -25,8 +27,6 @@ _PARAMETERS = {
 
 def crs_from_geo_keys(directory: bytes, doubles: bytes, text: bytes) -> Crs:
     """A unit key outranks the unit of the EPSG code beside it, as it does in GDAL and LAStools."""
-    import pyproj
-
     keys: dict[int, Any] = {}
     for key, place, count, value in struct.iter_unpack("<4H", directory[8 : len(directory) // 8 * 8]):
         if place == 34736 and 8 * value + 8 <= len(doubles):
@@ -35,25 +35,23 @@ def crs_from_geo_keys(directory: bytes, doubles: bytes, text: bytes) -> Crs:
             keys[key] = text[value : value + count].decode(errors="replace").strip("|\0 ").replace('"', "")
         elif place == 0 and value not in (0, 32767):  # undefined, and user-defined
             keys[key] = value
-    units = {unit.code: unit.conv_factor for unit in pyproj.database.get_units_map("EPSG", "linear").values()}
+    units = {unit.code: unit.conv_factor for unit in database.get_units_map("EPSG", "linear").values()}
     across, up = units.get(str(keys.get(_LINEAR_UNIT))), units.get(str(keys.get(_VERTICAL_UNIT)))
     projected = keys.get(_MODEL, 1 if _PROJECTED in keys else 2) == 1
     plan, height = parse_crs(f"EPSG:{keys.get(_PROJECTED if projected else _GEODETIC)}"), _vertical(keys, up)
     up = up or (height and height.axis_info[0].unit_conversion_factor)
     if plan is None and keys.get(_ANGULAR_UNIT, _DEGREE) == _DEGREE:
-        with suppress(pyproj.exceptions.CRSError, KeyError, TypeError):
+        with suppress(CRSError, KeyError, TypeError):
             plan = _user_defined(keys, across or 1.0, projected)
     if plan is None:
         return Crs("user-defined", None, DEGREES if keys.get(_MODEL) == 2 else across, up, unreadable=_METHOD in keys)
     name, plan = plan.name, _in_unit(plan, across) if plan.is_projected else plan
     if height is not None and len(plan.axis_info) == 2:
-        plan = pyproj.crs.CompoundCRS(f"{name} + {height.name}", [plan, _in_unit(height, up)])
-    return replace(crs_from_wkt(las_wkt(plan)), name=name)
+        plan = crs.CompoundCRS(f"{name} + {height.name}", [plan, _in_unit(height, up)])
+    return crs_from_wkt(las_wkt(plan))._replace(name=name)
 
 
 def _user_defined(keys: dict[int, Any], metres: float, projected: bool) -> Any:
-    from pyproj import crs
-
     values = {name: keys[key] for key, name in _PARAMETERS.items() if key in keys}
     values |= {name: values[name] * metres for name in values.keys() & {"x_0", "y_0"}}
     if _GEODETIC in keys:
@@ -76,26 +74,24 @@ def _user_defined(keys: dict[int, Any], metres: float, projected: bool) -> Any:
 
 
 def _vertical(keys: dict[int, Any], metres: float | None) -> Any:
-    from pyproj import crs, exceptions
-
     code, name = keys.get(_VERTICAL, 0), keys.get(_VERTICAL_CITATION)
     if (known := parse_crs(f"EPSG:{code}")) is not None and known.is_vertical:
         return known
-    with suppress(exceptions.CRSError):  # GeoTIFF 1.0 put the datum's code where the system's belongs
+    with suppress(CRSError):  # GeoTIFF 1.0 put the datum's code where the system's belongs
         datum = crs.Datum.from_epsg(keys.get(_VERTICAL_DATUM, code))
         return crs.VerticalCRS(str(name or datum.name), datum)
     wkt = f'VERT_CS["{name or "unknown"}",VERT_DATUM["unknown",2005],UNIT["metre",1],AXIS["Up",UP]]'
     return parse_crs(wkt) if metres else None
 
 
-def _in_unit(crs: Any, metres: float | None) -> Any:
-    description = crs.to_json_dict()
-    if not metres or math.isclose(crs.axis_info[0].unit_conversion_factor, metres) or crs.is_compound:
-        return crs
+def _in_unit(system: Any, metres: float | None) -> Any:
+    description = system.to_json_dict()
+    if not metres or math.isclose(system.axis_info[0].unit_conversion_factor, metres) or system.is_compound:
+        return system
     description.pop("id", None)  # the code would name the old unit
     for axis in description["coordinate_system"]["axis"]:
         axis["unit"] = {"type": "LinearUnit", "name": unit_name(metres), "conversion_factor": metres}
-    if crs.is_vertical:  # under EPSG's name for it, PROJ finds the code
+    if system.is_vertical:  # under EPSG's name for it, PROJ finds the code
         description["name"] += {UNITS["ft"]: " (ft)", round(UNITS["us-ft"], 9): " (ftUS)"}.get(round(metres, 9), "")
-    crs = crs.from_json_dict(description)
-    return crs.from_epsg(code) if crs.is_vertical and (code := crs.to_epsg()) else crs
+    system = system.from_json_dict(description)
+    return system.from_epsg(code) if system.is_vertical and (code := system.to_epsg()) else system

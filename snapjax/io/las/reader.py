@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import cached_property
 
 import laspy
@@ -13,8 +12,9 @@ from laspy import DecompressionSelection as Layers
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import CHUNK, OVERLAP, Cloud, Source
-from snapjax.io.crs import Crs, crs_from_wkt
+from snapjax.io.crs import crs_from_wkt
 from snapjax.io.fields import AXES, HEIGHT, Table, columns_of, find_roles
+from snapjax.io.frame import Crs
 from snapjax.io.las.geo_keys import crs_from_geo_keys
 from snapjax.io.las.header import CONFIDENCE, GEO_KEYS, LASZIP, LIBLAS_WKT, WKT, Header
 from snapjax.io.records import binary_records
@@ -155,4 +155,4 @@ class LasSource(Source):
         best = max(found, key=lambda crs: crs.across is not None, default=Crs())
         alike = [crs for crs in found if crs.across is None or np.isclose(crs.across, best.across or 0, rtol=1e-7)]
         up = next((crs.up for crs in (best, *alike) if crs.up), None)
-        return replace(next((crs for crs in alike if crs.wkt and crs.across == best.across), best), up=up)
+        return next((crs for crs in alike if crs.wkt and crs.across == best.across), best)._replace(up=up)

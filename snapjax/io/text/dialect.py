@@ -4,8 +4,11 @@ import csv
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-DELIMITERS = (";", "\t", ",", "|", " ")
+from snapjax.io.disk import atomic_write
+
+DELIMITERS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars", " ": "spaces"}
 """In order of preference where several would do. A space stands for any run of white space."""
 
 NO_VALUE = ("", "nan", "-nan", "na", "n/a", "null")
@@ -51,8 +54,12 @@ class Dialect:
         return repr(float(f"{value:.13g}") if abs(value) > 1 else round(float(value), 12)).replace(".", self.decimal)
 
     def describe(self) -> str:
-        name = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars", " ": "spaces"}[self.delimiter]
-        return f"{name}, decimal commas" if self.decimal == "," else name
+        return DELIMITERS[self.delimiter] + (", decimal commas" if self.decimal == "," else "")
+
+
+def write_csv(path: Path | str, rows: Iterable[Iterable[str]]) -> None:
+    with atomic_write(path) as file:
+        file.writelines(f"{Dialect().join(map(as_text, row))}\n".encode() for row in rows)
 
 
 def is_comment(line: str) -> bool:

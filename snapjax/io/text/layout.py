@@ -1,6 +1,5 @@
 """Working out a text file's dialect, header and columns from its first lines."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -57,11 +56,8 @@ class Layout:
 
 def sniff(path: Path, columns: str | None = None) -> Layout:
     lines, short = _first_lines(path)
-    try:
-        dialect = max(map(Dialect, DELIMITERS), key=lambda dialect: _fit(dialect, lines))
-        cells = {number: dialect.split(line) for number, line in lines.items()}
-    except csv.Error as error:
-        raise SnapjaxError(f"{path}: is not a text table ({error})") from None
+    dialect = max(map(Dialect, DELIMITERS), key=lambda dialect: _fit(dialect, lines))
+    cells = {number: dialect.split(line) for number, line in lines.items()}
     rows = [number for number, line in lines.items() if not is_comment(line) and _is_row(cells[number])]
     # A title can hold three numbers too, so the header may follow a few lines that look like rows.
     before = rows[2] if len(rows) > 2 else max(lines, default=0) + 1
@@ -103,7 +99,7 @@ def _first_lines(path: Path) -> tuple[dict[int, str], bool]:
             if len(line) > MAX_LINE:
                 raise SnapjaxError(f"{path} line {number}: is longer than {MAX_LINE:,} characters")
             if "\0" in line:
-                raise SnapjaxError(f"{path}: is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')")
+                raise UnicodeError  # UTF-16 without a mark decodes, to text with gaps
             if line.strip(BLANK + "\n"):
                 lines[number] = line.strip(" \n")
                 filled += not is_comment(lines[number])

@@ -6,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
-from jaxtyping import Float64
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.cloud import Source, whole_codes
-from snapjax.io.crs import Crs
 from snapjax.io.fields import AXES, BRACKETS, Table, plain
-from snapjax.io.frame import DEGREES, find_unit
+from snapjax.io.frame import DEGREES, Crs, find_unit
 from snapjax.io.text.dialect import NO_VALUE, is_number
 from snapjax.io.text.layout import sniff
 from snapjax.io.text.rows import Rows, read_rows
@@ -61,9 +59,6 @@ class TextSource(Source):
         if layout.claimed is not None and total > claimed:
             raise SnapjaxError(f"{self.path}: its count line says {claimed:,} points, but it holds {total:,}")
         vars(self)["count"] = total
-
-    def positions(self, rows: Rows) -> Float64[np.ndarray, "rows 3"]:
-        return np.column_stack([rows.numbers(self.layout.index_of(axis), axis) for axis in AXES])
 
     def _check_widths(self, rows: Rows, may_end_early: bool) -> None:
         names, widths = self.layout.names, rows.widths

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from jaxtyping import Bool, Int, Real
 
 from snapjax.errors import SnapjaxError
 from snapjax.io.limits import MAX_LINE
-from snapjax.io.text.dialect import BLANK, COMMENT_MARKS, NO_VALUE, SPREADSHEET_ERROR, Dialect, is_number
+from snapjax.io.text.dialect import BLANK, COMMENT_MARKS, NO_VALUE, SPREADSHEET_ERROR, Dialect, from_text, is_number
 
 BLOCK = 1 << 23  # characters read at a time
 _PADDING = " \t\u00a0"
@@ -62,6 +62,13 @@ class Rows:
             return tidy.cast(target).to_numpy()
         except pa.ArrowInvalid as error:
             raise SnapjaxError(f"{self.path}: {name} has a number that is too large ({error})") from None
+
+    def codes(self, index: int, code_of: Callable[[str, str], int]) -> Int[np.ndarray, " rows"]:
+        """A column of classes. `code_of` is given each distinct cell, and the place where it first stands."""
+        cells = self.text(index).dictionary_encode()
+        indices = cells.indices.to_numpy()
+        firsts = zip(cells.dictionary.to_pylist(), self.lines[np.unique(indices, return_index=True)[1]], strict=True)
+        return np.array([code_of(from_text(cell), f"{self.path} line {line}") for cell, line in firsts], int)[indices]
 
     def fault(self, row: int, cause: str) -> SnapjaxError:
         return SnapjaxError(f"{self.path} line {self.lines[row]}: {cause}")
