@@ -22,10 +22,8 @@ from snapjax.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 
-WRITABLE = (*LAS, ".ply", ".txt", ".csv", ".tsv", ".xyz", ".asc", ".labels")
-
-# The least that a point can take, in bytes, so that only a write that cannot succeed is refused.
-_SMALLEST_POINT = {".laz": 1, ".las": 24, ".ply": 17, ".labels": 2}
+WRITABLE = {".las": 24, ".laz": 1, ".ply": 17, ".txt": 10, ".csv": 10, ".tsv": 10, ".xyz": 10, ".asc": 10, ".labels": 2}
+"""With the least that a point can take, in bytes, so that only a write that cannot succeed is refused."""
 
 
 def output_name(scan: Path) -> str:
@@ -42,7 +40,7 @@ def check_output(
     suffix = out.suffix.lower()
     if (suffix not in WRITABLE or out.name.lower().endswith(".copc.laz")) and not out.is_dir():
         raise SnapjaxError(f"{out}: snapjax does not write this kind of file. It writes plain {', '.join(WRITABLE)}")
-    check_writable(out, [scan.path, *inputs], overwrite, scan.source.claimed * _SMALLEST_POINT.get(suffix, 10))
+    check_writable(out, [scan.path, *inputs], overwrite, scan.source.claimed * WRITABLE.get(suffix, 0))
     if suffix in LAS and index_of(out).exists() and index_of(out).samefile(scan.path):
         raise SnapjaxError(f"{out}: QGIS would take {scan.path} for its index, and show the old classes. Rename it")
     highest = MAX_LAS_CODE if suffix in LAS else MAX_CODE

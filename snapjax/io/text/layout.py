@@ -37,11 +37,6 @@ class Layout:
     def index_of(self, role: str) -> int:
         return self.names.index(self.roles[role])
 
-    def column(self, name: str) -> list[str]:
-        """The sample's filled cells under `name`."""
-        index = self.names.index(name)
-        return [row[index] for row in self.sample if index < len(row) and row[index]]
-
     def describe(self) -> str:
         roles = {name: role for role, name in self.roles.items()}
         columns = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,8 +24,9 @@ class TextSource(Source):
         self.require_room(0, len("0 0 0"))
         self.notes.append(layout.describe())
         self.crs = Crs(across=_unit_in_name(axes[0]), up=_unit_in_name(axes[2]) or None)
-        names = (name for name in layout.names if name not in layout.ignored)
-        self.fields = {name: np.dtype(float) if name in axes else _column_type(layout.column(name)) for name in names}
+        columns = zip_longest(layout.names, *layout.sample)
+        self.fields = {name: _column_type(cells) for name, *cells in columns if name and name not in layout.ignored}
+        self.fields |= dict.fromkeys(axes, np.dtype(float))
 
     @cached_property
     def count(self) -> int:  # type: ignore[override]
@@ -71,10 +73,9 @@ class TextSource(Source):
                 self.notes += [note] if len(self.notes) == 1 else []
             else:
                 wrong |= surplus
-        if wrong.any():
-            row = int(wrong.argmax())
-            found = f"{widths[row]} value{'s' * int(widths[row] != 1)}"
-            raise rows.fault(row, f"has {found} where the file has {len(names)} columns ({', '.join(names)})")
+        for found in widths[wrong][:1].tolist():
+            columns = f"{len(names)} columns ({', '.join(names)})"
+            rows.refuse(wrong, f"has {found} value{'s' * (found != 1)} where the file has {columns}")
 
     def _is_stray_value(self, rows: Rows) -> bool:
         """Whether these long rows plainly start with the x, y and z that the header names, and lose no column."""
@@ -85,6 +86,7 @@ class TextSource(Source):
 
 def _column_type(cells: list[str]) -> np.dtype:
     """Float64, but text for names and int64 for time stamps and identifiers that a float would round."""
+    cells = [cell for cell in cells if cell]
     if 2 * sum(is_number(cell) or cell.casefold() in NO_VALUE for cell in cells) <= len(cells):
         return np.dtype(object)
     is_long = any(len(cell) > 15 for cell in cells) and all(re.fullmatch(r"-?[0-9]{1,19}", cell) for cell in cells)

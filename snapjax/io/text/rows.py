@@ -52,12 +52,11 @@ class Rows:
                 return cells.cast(target).to_numpy()
         tidy = self._tidy(cells)
         pattern = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$" if target == pa.float64() else r"^-?\d{1,19}$"
-        bad = pc.index(pc.match_substring_regex(tidy, pattern), False).as_py()
-        if bad >= 0:
-            cell = cells[bad].as_py()
+        bad = ~pc.match_substring_regex(tidy, pattern).to_numpy(zero_copy_only=False)
+        for cell in cells.filter(bad)[:1].to_pylist():
             mark = "comma" if self.dialect.decimal == "," else "point"
             hint = f" in a file whose decimal mark is a {mark}" if is_number(cell) else ""
-            raise self.fault(bad, f"{name} is '{cell[:40]}', which is not a number{hint}")
+            self.refuse(bad, f"{name} is '{cell[:40]}', which is not a number{hint}")
         try:
             return tidy.cast(target).to_numpy()
         except pa.ArrowInvalid as error:
@@ -70,12 +69,9 @@ class Rows:
         firsts = zip(cells.dictionary.to_pylist(), self.lines[np.unique(indices, return_index=True)[1]], strict=True)
         return np.array([code_of(from_text(cell), f"{self.path} line {line}") for cell, line in firsts], int)[indices]
 
-    def fault(self, row: int, cause: str) -> SnapjaxError:
-        return SnapjaxError(f"{self.path} line {self.lines[row]}: {cause}")
-
     def refuse(self, wrong: Bool[np.ndarray, " rows"], cause: str) -> None:
         if wrong.any():
-            raise self.fault(int(wrong.argmax()), cause)
+            raise SnapjaxError(f"{self.path} line {self.lines[wrong.argmax()]}: {cause}")
 
     def _tidy(self, cells: pa.StringArray) -> pa.StringArray:
         """The cells with a decimal point and no thousands marks. One that breaks the file's style stays unreadable."""
