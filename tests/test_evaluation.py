@@ -3,6 +3,7 @@ import pytest
 
 import snapjax
 from snapjax.errors import SnapjaxError
+from snapjax.jobs import evaluate
 
 CLASSES = {"a": [2, 2, 6], "b": [6, 5, 5]}
 
@@ -37,6 +38,13 @@ def test_a_labels_file_of_another_name_covers_the_tiles_end_to_end(tiles):
     assert scored(tiles, truth_file(tiles, "all.labels", [2, 0, 6, 6, 0, 5])) == (4, 1)
     with pytest.raises(SnapjaxError, match=r"has 3 labels, but .*a\.xyz and 1 more has 6 points"):
         scored(tiles, truth_file(tiles, "all.labels", CLASSES["a"]))
+
+
+def test_many_tiles_work_out_once_where_they_start_in_a_labels_file(tiles, monkeypatch):
+    calls, first_rows = [], evaluate.first_rows
+    monkeypatch.setattr(evaluate, "first_rows", lambda *given: calls.append(given) or first_rows(*given))
+    assert scored(tiles, truth_file(tiles, "all.labels", CLASSES["a"] + CLASSES["b"])) == (6, 1)
+    assert len(calls) == 1
 
 
 def test_a_folder_of_truth_is_paired_by_name_with_one_tile_or_all(tiles):

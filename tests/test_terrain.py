@@ -110,6 +110,14 @@ def test_noise_neither_reaches_nor_stretches_the_raster(tmp_path, kind, code):
     assert any("stray points: " in each for each in snapjax.info(tmp_path / "noisy.las").problems) == (code == 2)
 
 
+def test_a_remote_patch_does_not_stretch_the_raster_and_a_near_one_is_kept(tmp_path):
+    xyz, classes = site(200, 150, 1)
+    patch = xyz[(xyz[:, :2] < 15).all(axis=1)]
+    patches = [patch + shift for shift in np.array([[5e4, 5e4, 0], [300, 0, 0]])]
+    write(tmp_path / "a.las", np.vstack([xyz, *patches]), np.append(classes, [2] * 2 * len(patch)))
+    assert snapjax.terrain(tmp_path / "a.las", tmp_path / "a.tif", cell=1).shape == (150, 315)
+
+
 def test_windows_tiles_and_chunks_leave_no_seam_in_the_tin(tmp_path, monkeypatch):
     monkeypatch.setattr(rasters, "WINDOW", 32)
     xyz, classes = site(density=1, shape=lambda x, y: np.sin(x / 5) + np.cos(y / 7))

@@ -7,8 +7,10 @@ from scipy.sparse.csgraph import connected_components
 
 from snapjax.geometry.voxels import grid_cells
 
-STRAY_CELLS, STRAY_SHARE = 100, 0.01
+STRAY_CELLS, STRAY_SHARE = 100, 0.1
 """An island with fewer cells than both of these is no part of the scan."""
+REMOTE_SHARE, REMOTE_METRES, REMOTE_WIDTHS = 0.01, 1000.0, 10
+"""Nor is one under this share of the largest, if it lies further than both of these from the larger ones."""
 
 Patches = Float64[np.ndarray, "patches 5"]
 """The least x and y, the greatest x and y, and the number of the points in each square of a coarse grid."""
@@ -28,7 +30,11 @@ def without_strays(patches: Patches, side: float) -> Patches:
     touching = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (len(at), len(at)))
     island = connected_components(touching, directed=False)[1][squares.owner]
     sizes = np.bincount(island, patches[:, 4])
-    return patches[sizes[island] >= min(STRAY_CELLS, STRAY_SHARE * sizes.max())]
+    body = patches[sizes[island] >= REMOTE_SHARE * sizes.max()]
+    low, high = body[:, :2].min(axis=0), body[:, 2:4].max(axis=0)
+    reach = max(REMOTE_METRES, REMOTE_WIDTHS * (high - low).max())
+    is_near = ((patches[:, :2] > low - reach) & (patches[:, :2] < high + reach)).all(axis=1)
+    return patches[is_near & (sizes[island] >= min(STRAY_CELLS, STRAY_SHARE * sizes.max()))]
 
 
 def is_covered(

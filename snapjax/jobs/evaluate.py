@@ -14,6 +14,7 @@ from snapjax.jobs.terrain_error import TerrainError, terrain_error
 from snapjax.labelling.metrics import Calibration, Confusion
 from snapjax.progress import Progress, silent
 from snapjax.survey import Scans, Survey
+from snapjax.survey.boxes import Box
 from snapjax.survey.clicks import find_table, first_rows, label_files, label_specs
 from snapjax.survey.matching import copies_of
 from snapjax.survey.scans import Paths
@@ -121,13 +122,15 @@ class Comparison:
         self._specs: list[str | Path] = []
         self._loaded: list[tuple[LabelSet, dict[Tile, int]]] = []
         """The labels of `_specs`, each with where the tiles start in it, if it is row-aligned."""
+        self._by_x: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        """For each of those that has had to be searched, by its `id`: its order along x, and its x in that order."""
 
     def rows(self, progress: Progress = silent) -> Iterator[Rows]:
-        done, frame = 0, self.survey.frame
+        done, total, frame = 0, self.survey.count, self.survey.frame
         for tile in self.survey.tiles:
             sets, first = self._truth_for(tile), 0
             for cloud in tile.scan.chunks():
-                progress("scoring", done + first, self.survey.count)
+                progress("scoring", done + first, total)
                 if cloud.classes is None:
                     raise SnapjaxError(f"{tile.name}: has no classes. If a column holds them, name it with --columns")
                 xyz = frame.to_metres(cloud.xyz)
@@ -155,7 +158,7 @@ class Comparison:
         specs = namesakes if namesakes and len(self.survey.tiles) > 1 else self.truth
         if specs and specs is not self._specs:
             labels = read_labels(specs, self.table, self.survey.options, with_noise=True)
-            self.table, self._specs = labels.table, specs
+            self.table, self._specs, self._by_x = labels.table, specs, {}
             self._loaded = [(each, self._starts(each)) for each in labels.sets]
         return [
             self._own_rows(labels, tile, starts[tile]) if starts else labels
@@ -184,8 +187,14 @@ class Comparison:
         if aligned and np.abs(to_metres(labels.xyz[same_rows]) - xyz[rows]).max() <= ROUNDING:
             return rows, labels.codes[same_rows]
         placed = np.flatnonzero(np.isfinite(xyz).all(axis=1))
-        rows, found = copies_of(xyz[placed], to_metres(labels.xyz), ROUNDING)
-        return placed[rows], labels.codes[found]
+        if id(labels) not in self._by_x:  # one truth for many tiles would otherwise be gone through for each
+            x = to_metres(labels.xyz)[:, 0]
+            self._by_x[id(labels)] = (order := np.argsort(x, kind="stable")), x[order]
+        order, x = self._by_x[id(labels)]
+        strip = Box.around(xyz[placed]).grown(2 * ROUNDING)
+        near = np.sort(order[slice(*np.searchsorted(x, [strip.low[0], strip.high[0]]))])
+        rows, found = copies_of(xyz[placed], to_metres(labels.xyz[near]), ROUNDING)
+        return placed[rows], labels.codes[near[found]]
 
 
 def _between(labels: LabelSet, first: int, end: int) -> slice:

@@ -1,5 +1,6 @@
 """From scans to one GeoTIFF of heights: the `terrain` command."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from snapjax.survey.chunks import SurveyChunk, plan_chunks
 from snapjax.survey.rasters import TOP, Layers, Raster, round_cell
 from snapjax.survey.strays import with_noise
 from snapjax.survey.tiles import UNCLASSIFIED, Tile
+
+log = logging.getLogger(__name__)
 
 KINDS = ("terrain", "surface", "canopy")
 GROUND = 1
@@ -96,7 +99,9 @@ def terrain(
     cell = _choose_cell(cell, spacing, survey.frame.across or 1.0)
     _refuse_absurd(survey, cell, spacing, _least_extent(survey) / cell)
 
-    raw = [] if kind == "surface" else _without_ground(survey)
+    raw = set() if kind == "surface" else _without_ground(survey)
+    if weights is not None and not raw:
+        log.warning("The weights are not used, since no ground has to be found.")
 
     def parts() -> Iterator[list[np.ndarray]]:
         for chunk, is_real, is_ground in _classed(survey, raw, spacing, weights, progress):
@@ -105,14 +110,15 @@ def terrain(
 
     layers = Layers(parts(), cell, spacing)
     _refuse_absurd(survey, cell, spacing, layers.high - layers.low)
+    if layers.stray_cells:
+        log.info("Left out %s cells that lie apart from the rest of the scan.", f"{layers.stray_cells:,}")
     raster = _of_kind(layers, kind, progress)
-    if all(np.isnan(heights).all() for heights in raster.windows.values()):
+    if raster.is_empty:
         raise SnapjaxError(f"{survey.name}: has too little ground for a raster. --kind surface needs none")
 
     sides, unit = [float(f"{side:.12g}") for side in cell / scale], survey.frame.across or 1.0
-    source = "the scans' own classes" if not raw else "the pretrained network"
-    source += f" in the {len(raw)} unclassified tiles" if 0 < len(raw) < len(survey.tiles) else ""
-    done = Terrain(out, kind, raster, crs.name, f"{cell / unit:.6g} {unit_name(unit)}", source * (kind != "surface"))
+    source = "" if kind == "surface" else _ground_source(len(raw), len(survey.tiles))
+    done = Terrain(out, kind, raster, crs.name, f"{cell / unit:.6g} {unit_name(unit)}", source)
     with atomic_write(out, ledger.recorder(out, overwrite)) as file:
         corner, up = (raster.low[0] * sides[0], raster.high[1] * sides[1]), survey.frame.up
         write_geotiff(file, _tiles(raster, up, progress), done.shape, corner, (sides[0], sides[1]), crs, up)
@@ -121,7 +127,7 @@ def terrain(
 
 
 def _classed(
-    survey: Survey, raw: list[Tile], spacing: float, weights: Weights, progress: Progress
+    survey: Survey, raw: set[Tile], spacing: float, weights: Weights, progress: Progress
 ) -> Iterator[tuple[SurveyChunk, Bool[np.ndarray, " own"], Bool[np.ndarray, " own"]]]:
     """Each chunk, with which of its own points are no noise and which are ground. The network judges `raw` tiles."""
     if len(raw) < len(survey.tiles):
@@ -130,7 +136,7 @@ def _classed(
     if raw:
         model = pretrained_model(survey, weights=weights, progress=progress)
         head, plans = model.fitted()[0], plan_chunks(survey, model.margin)
-        for chunk, stages in model.run(survey, [plan for plan in plans if {*plan.tiles} & {*raw}], head, progress):
+        for chunk, stages in model.run(survey, [plan for plan in plans if raw & {*plan.tiles}], head, progress):
             predicted = stages.predicted
             del stages
             is_real = _is_from(chunk, raw) & ~np.isin(predicted.classes, NOISE)
@@ -138,15 +144,20 @@ def _classed(
             yield chunk, is_real, np.isin(predicted.classes, GROUND_CLASSES)
 
 
-def _is_from(chunk: SurveyChunk, tiles: list[Tile]) -> Bool[np.ndarray, " own"]:
+def _is_from(chunk: SurveyChunk, tiles: set[Tile]) -> Bool[np.ndarray, " own"]:
     return np.concatenate([np.full(len(rows), tile in tiles) for tile, rows in chunk.sources])
 
 
-def _without_ground(survey: Survey) -> list[Tile]:
+def _without_ground(survey: Survey) -> set[Tile]:
     """All the tiles if none has ground. Otherwise the unclassified ones: a classified tile may be all roof or water."""
     if not any(tile.outline.classes[2] for tile in survey.tiles):
-        return list(survey.tiles)
-    return [t for t in survey.tiles if t.outline.usable and t.outline.classes.keys() <= {0, UNCLASSIFIED, *NOISE}]
+        return set(survey.tiles)
+    return {t for t in survey.tiles if t.outline.usable and t.outline.classes.keys() <= {0, UNCLASSIFIED, *NOISE}}
+
+
+def _ground_source(raw: int, tiles: int) -> str:
+    own, ours = "the scans' own classes", "the pretrained network"
+    return own if not raw else ours if raw == tiles else f"{ours} in {raw} of {tiles} tiles, and otherwise from {own}"
 
 
 def _of_kind(layers: Layers, kind: str, progress: Progress) -> Raster:

@@ -42,6 +42,8 @@ def terrain_error(
 
     layers = Layers((layered(*chunk) for chunk in chunks), CELL, CELL)
     true, sums = layers.raster(TRUE, progress), np.zeros(3)
+    if true.is_empty:
+        return None
     for window, heights in layers.raster(FOUND, progress).windows.items():
         errors = 100 * (heights - true.windows[window]).astype(float)
         errors = errors[np.isfinite(errors)]

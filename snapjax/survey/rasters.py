@@ -43,6 +43,10 @@ class Raster:
     """The first cell, and the one past the last."""
     windows: dict[Window, Float32[np.ndarray, "window window"]]
 
+    @property
+    def is_empty(self) -> bool:
+        return all(np.isnan(heights).all() for heights in self.windows.values())
+
     def read(self, low: Int[np.ndarray, "2"], high: Int[np.ndarray, "2"], step: int = 1) -> Float32[np.ndarray, "x y"]:
         xs, ys = (np.arange(start, end, step) for start, end in zip(low, high, strict=True))
         heights = np.full((len(xs), len(ys)), np.nan, np.float32)
@@ -78,13 +82,14 @@ class Layers:
                 yield _batch(xyz, layer)
 
         self._store = DiskStore(thinned())
-        self._patches = np.concatenate(patches)
+        self._patches = every = np.concatenate(patches)
         self.low = self.high = np.zeros(2, np.int64)
         if len(self._patches):
             self._patches = without_strays(self._patches, self._gap)
             # Points on a tile's very edge begin no further row of cells.
             self.low = np.floor(self._patches[:, :2].min(axis=0) / cell + 1e-6).astype(np.int64)
             self.high = np.ceil(self._patches[:, 2:4].max(axis=0) / cell - 1e-6).astype(np.int64).clip(self.low + 1)
+        self.stray_cells = int(every[:, 4].sum() - self._patches[:, 4].sum())
 
     def raster(self, layer: int, progress: Progress = silent) -> Raster:
         """Small triangles window by window, then the gaps from the points on their rims, which are few."""
