@@ -45,7 +45,7 @@ def make_example(seed: int, real: Sequence[RealScan]) -> Example:
     dice = Dice(seed)
     while True:
         if real and dice.chance(REAL_SHARE):
-            (points, labels), far = _altered(_crop(dice.choice(real), dice), dice), NOTHING
+            (points, labels), far = _altered(_crop(_choose(real, dice), dice), dice), NOTHING
         else:
             points, kinds, far, _ = simulate(dice.getrandbits(62))
             labels = 1 << kinds.astype(np.int32)
@@ -74,10 +74,32 @@ def balanced_row(labels: Labels, dice: Dice) -> int:
     return int(sample[np.searchsorted(weights.cumsum(), dice.random() * weights.sum())])
 
 
+def _choose(real: Sequence[RealScan], dice: Dice) -> RealScan:
+    """Scans with buildings have more to teach than woods and fields."""
+    built = [(scan.labels[::100] & 1 << Kind.ROOF > 0).mean() > 0.02 for scan in real]
+    return dice.choices(real, [2.5 if is_built else 1 for is_built in built])[0]
+
+
+def _mirrored(scan: RealScan, share: float, dice: Dice) -> RealScan:
+    """The scan thinned. Where too little would be left, it is joined to mirror images, each thinned differently."""
+    count, (low, high) = len(scan.labels), np.quantile(scan.points.xyz[::50, :2], [0.001, 0.999], axis=0)
+    across = min(6, math.ceil(math.sqrt(REAL_POINTS / 2 / (share * count)))) if share < 0.3 else 1
+    parts = []
+    for place in np.ndindex(across, across):
+        rows = np.unique(dice.arrays.integers(count, size=int(share * count))) if share < 1 else np.arange(count)
+        part, is_odd = scan.points[rows], np.array(place) % 2 == 1
+        part.xyz[:, :2] = np.where(is_odd, low + high - part.xyz[:, :2], part.xyz[:, :2]) + place * (high - low)
+        parts.append(RealScan(part, scan.labels[rows]))
+    return RealScan(Points.join([part.points for part in parts]), np.concatenate([part.labels for part in parts]))
+
+
 def _crop(scan: RealScan, dice: Dice) -> RealScan:
-    """A square round a random point, thinned at random."""
-    share = max(min(1, dice.scale(0.01, 6)), 4 * FEWEST_POINTS / len(scan.labels))
-    rows = np.flatnonzero(dice.arrays.random(len(scan.labels), np.float32) < share)
+    """A square round a random point, thinned at random to no less than 0.15 points a square metre."""
+    density = len(scan.labels) / (np.ptp(scan.points.xyz[::50, :2], axis=0).prod() + 1)
+    scan = _mirrored(
+        scan, min(1, max(dice.scale(0.004, 8), 0.15 / density, FEWEST_POINTS / 9 / len(scan.labels))), dice
+    )
+    rows = np.arange(len(scan.labels))
     plan = scan.points.xyz[rows, :2]
     gaps = np.maximum(*abs(plan - plan[balanced_row(scan.labels[rows], dice)]).T)
     rows = rows[np.argpartition(gaps, REAL_POINTS)[:REAL_POINTS]] if len(rows) > REAL_POINTS else rows

@@ -26,8 +26,8 @@ RATE = 4e-3
 KIND_SHARE = 0.3
 """Of the loss. The rest asks only for the right standard class, which matters more."""
 _RARE = {
-    Kind.WIRE: 3, Kind.TOWER: 3, Kind.POLE: 3, Kind.SIGN: 3, Kind.PERSON: 3, Kind.NOISE: 3, Kind.RAIL: 2,
-    Kind.BRIDGE: 1.5, Kind.FENCE: 1.5, Kind.CLUTTER: 1.5, Kind.VEHICLE: 1.5, Kind.FACADE: 1.5, Kind.TRUNK: 1.5,
+    Kind.WIRE: 4, Kind.TOWER: 3, Kind.POLE: 3, Kind.SIGN: 3, Kind.PERSON: 3, Kind.NOISE: 3, Kind.RAIL: 2,
+    Kind.BRIDGE: 1.5, Kind.CLUTTER: 1.5, Kind.VEHICLE: 1.5, Kind.FACADE: 1.5, Kind.TRUNK: 1.5,
 }  # fmt: skip
 WEIGHTS = np.array([_RARE.get(kind, 1) for kind in Kind], np.float32)
 _SAME_CLASS = np.eye(len(Kind), dtype=np.float32) + sum(np.outer(mask(t.kinds), mask(t.kinds)) for t in STANDARD)

@@ -15,7 +15,7 @@ from snapjax.simulation.world import World
 def river(world: World, x: float, crossings: list[float], road: float) -> None:
     """A ditch, a canal between quays, or a river between banks. Roads of half-width `road` bridge it at `crossings`."""
     dice, land = world.dice, world.land
-    half, bank = dice.scale(0.8, min(35, land.side / 4)), dice.scale(0.3, 10)
+    half, bank = dice.scale(0.8, min(45, land.side / 3)), dice.scale(0.3, 10)
     course = x + dice.uniform(0, 15) * (bank < 3) * np.sin(land.axis / dice.uniform(25, 80) + dice.heading())
     outside = abs(land.axis[:, None] - course) - half
     level = np.quantile(land.z[outside < land.cell], 0.05) - dice.scale(0.3, 1.5 + half / 3)
@@ -104,7 +104,7 @@ def _span(world: World, before: Raster, cut: np.ndarray, y: float, road: float) 
         (west, east), (low, high) = land.axis[ends].tolist(), before[ends, row].tolist()
         if east - west > 3:
             site = Site(world.rows, (west + east) / 2, y, (low + high) / 2)
-            bridge(world, site, east - west, 2 * road * world.dice.uniform(0.5, 1.3), (high - low) / (east - west))
+            bridge(world, site, east - west, 2 * road * world.dice.uniform(0.3, 1.3), (high - low) / (east - west))
 
 
 def _railway(world: World, start: Site, half: float, slope: float) -> None:

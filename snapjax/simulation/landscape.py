@@ -57,8 +57,10 @@ def landscape(dice: Dice, side: float, spacing: float, beam: float, *, from_stre
     )
     xs = _lines(dice, dice.around(size / 2), size, side)
     ys = _lines(dice, 0 if from_street else dice.around(size / 2), size, side)
+    if region != "wild" and dice.chance(0.15 if from_street else 0.3 + 0.2 * (spacing > 0.7)):
+        _platforms(world)
     _lay_roads(world, xs, ys, road, pavement)
-    for corridor, chance in ((corridors.river, 0.14), (corridors.earthwork, 0.13)):
+    for corridor, chance in ((corridors.river, 0.17), (corridors.earthwork, 0.13)):
         if dice.chance(chance * (0.4 if from_street else 1 + (side > 200))):
             corridor(world, dice.around(0.25 * side), ys, road)
     if dice.chance(0.03):
@@ -74,7 +76,7 @@ def landscape(dice: Dice, side: float, spacing: float, beam: float, *, from_stre
     ]
     for block in blocks:  # first, because buildings move earth
         _build(world, block, pavement)
-    wired = dice.choice((0, 0, 0.3, 0.6)) if region != "wild" else 0.1
+    wired = dice.choice((0, 0.2, 0.5, 0.8)) if region != "wild" else 0.1
     for block in blocks:
         _furnish(world, block, pavement)
         for start, length in block.sides(world):
@@ -91,6 +93,24 @@ def _lines(dice: Dice, first: float, gap: float, side: float) -> list[float]:
     while lines[0] > -side / 2:
         lines.insert(0, lines[0] - gap * dice.scale(0.7, 1.5))
     return lines
+
+
+def _platforms(world: World) -> None:
+    """Raised and sunken yards, squares and ramps behind retaining walls. They look like roofs, but are ground."""
+    dice, land = world.dice, world.land
+    for _ in range(1 + len(dice.count(min(land.side, 250) ** 2 / 9000))):
+        site = world.site(dice.around(land.side / 2), dice.around(land.side / 2), dice.choice((0, 0, dice.heading())))
+        length, width, lift = dice.scale(25, 250), dice.scale(10, 120), dice.choice((-1, 1)) * dice.scale(1.5, 10)
+        window, outside = land.outside(site, length, width, margin=4)
+        along = math.cos(site.heading) * (land.axis[window[0], None] - site.x)
+        along = along + math.sin(site.heading) * (land.axis[window[1]] - site.y)
+        # One end of a raised platform comes down to the land, or nothing could get onto it.
+        ramp = (0.5 + along / length).clip(0, dice.uniform(0.3, 1)) if lift > 0 or dice.chance(0.5) else np.ones(1)
+        leeway = dice.scale(1.5, 30) * outside.clip(0)
+        top = land.z[window] + (site.z + lift - land.z[window]) * ramp / max(ramp.max(), 0.1)
+        land.z[window] += np.sign(top - land.z[window]) * (abs(top - land.z[window]) - leeway).clip(0)
+        if dice.chance(0.6):
+            land.pave(outside < 0, Kind.PAVEMENT, window)
 
 
 def _lay_roads(world: World, xs: list[float], ys: list[float], road: float, pavement: float) -> None:
@@ -187,7 +207,7 @@ def _furnish(world: World, block: Block, pavement: float) -> None:
     ):
         for at in scatter(world, site, length, width, density):
             make(world, at)
-    for at in scatter(world, site, length, width, {"houses": 3e-3, "terraces": 2e-3}.get(use, 2e-4)):
+    for at in scatter(world, site, length, width, {"houses": 2e-3, "terraces": 1.5e-3}.get(use, 2e-4)):
         boundary = world.site(at.x, at.y, dice.randrange(4) * math.pi / 2)
         dice.choice((plants.hedge, objects.fence))(world, boundary, dice.uniform(6, 30))
 
@@ -213,7 +233,7 @@ def _line_street(world: World, start: Site, length: float, use: str, road: float
     for make, gap in ((objects.pole, 18), (objects.clutter, 25), (objects.person, 50)) if world.detailed else ():
         for site in sites(gap * dice.scale(0.5, 2) * (4 if rural else 1), dice.uniform(0.4, pavement + 0.5)):
             make(world, site)
-    if dice.chance(0.2 if use == "terraces" else 0.6):
+    if dice.chance(0.15 if use == "terraces" else 0.45):
         for along in np.arange(0, length, stretch := dice.uniform(10, 25) * (4 if rural else 1)).tolist():
             if dice.chance(0.75) and world.shows(site := world.beside(start, along, pavement + 0.7), stretch):
                 dice.choice((plants.hedge, objects.fence))(world, site, min(stretch - 3, length - along))

@@ -41,7 +41,7 @@ def person(world: World, site: Site) -> None:
 def fence(world: World, site: Site, length: float) -> None:
     """A wall, boards, a mesh, rails or a guard rail, from the site along its heading."""
     dice = world.dice
-    style, height, step = dice.choice(("wall", "boards", "mesh", "rails", "guard")), dice.uniform(0.8, 2.2), 3.0
+    style, height, step = dice.choice(("wall", "boards", "mesh", "rails", "guard")), dice.triangular(0.6, 2.1, 1), 3.0
     thick = dice.uniform(0.2, 0.45) if style == "wall" else 0.04 + world.beam
     material = (
         world.thin(dice.uniform(0.15, 0.8)) if style == "mesh" else Material(opacity=0.8 + 0.2 * (style == "wall"))

@@ -101,6 +101,15 @@ def wood(world: World, site: Site, length: float, width: float) -> None:
         at.rod(Kind.TRUNK, (-4, 0, 0.2 - 4 * world.slope(at, 8)), (4, 0, 0.3 + 4 * world.slope(at, 8)), 0.2)
 
 
+def thickets(world: World) -> None:
+    """A few clumps of shrubs, anywhere."""
+    dice, side = world.dice, min(world.land.side, 60)
+    for clump in scatter(world, world.site(0, 0), side, side, dice.uniform(0, 2e-3)):
+        height = dice.scale(0.7, 4)
+        for at in scatter(world, clump, dice.scale(4, 25), dice.scale(4, 15), 0.6 / height**2):
+            bush(world, at, height * dice.uniform(0.6, 1.2))
+
+
 def field(world: World, site: Site, length: float, width: float) -> None:
     """Bare, ploughed or under a crop, or planted with rows of vines or fruit trees."""
     dice, land = world.dice, world.land

@@ -67,7 +67,7 @@ def wire(world: World, start: Vector, end: Vector, sag: float, material: Materia
 
 
 def _conductor(world: World) -> Material:
-    return Material(opacity=0.1, cover=min(1, world.dice.scale(0.25, 1.6)))
+    return Material(opacity=0.1, cover=min(1, world.dice.scale(0.15, 1.6)))
 
 
 def _place(site: Site, across: float, height: float) -> Vector:

@@ -21,6 +21,10 @@ class Receiver(NamedTuple):
     """A second echo must lie this far behind the first."""
     scatter: float = 0.0
     """Metres, in all directions."""
+    split: float = 0.0
+    """The chance that a pulse beside a drop falls partly over its edge."""
+    turf: float = 0.08
+    """Metres. Surveyors count lower echoes from bushes and walls as ground too."""
 
 
 class Echoes(NamedTuple):
@@ -42,6 +46,8 @@ def scan(world: World, solids: Solids, rays: Rays, receiver: Receiver) -> Echoes
     ground = hit_terrain(rays, land, steps=12 if rays.wraps else 3)
     hits = Hits.join([ground, *hit_solids(rays, solids, rng, gaps=dice.uniform(0, 0.55))])
     hits = echoes(hits, receiver.dead_zone)
+    if receiver.split:
+        hits = echoes(_with_edge_echoes(hits, receiver.split, rng), receiver.dead_zone)
     xyz = rays.at(hits.rays, hits.distances)
     on_land = hits.solids == TERRAIN
     kinds = np.where(on_land, land.sample(land.surface, xyz, order=0), np.append(solids.kinds, 0)[hits.solids])
@@ -59,11 +65,22 @@ def scan(world: World, solids: Solids, rays: Rays, receiver: Receiver) -> Echoes
 
     sward = land.sample(land.sward, xyz) * (on_land & (kinds == Kind.SOIL))
     lift = sward * rng.beta(dice.uniform(1, 4), 1.5, len(kinds)) * (rng.random(len(kinds)) < dice.uniform(0.4, 1))
-    kinds[lift > TURF] = Kind.GRASS
+    kinds[lift > max(TURF, receiver.turf)] = Kind.GRASS
+    is_foot = ~on_land & (kinds != Kind.RAIL) & (xyz[2] - land.sample(land.z, xyz) < receiver.turf)
+    kinds[is_foot & (kinds != Kind.ROOF) & (kinds != Kind.BRIDGE)] = Kind.SOIL
     xyz = rays.at(hits.rays, hits.distances + behind) + rng.normal(0, receiver.scatter, xyz.shape)
     xyz[2] += lift
     heard &= abs(xyz[:2]).max(axis=0) < land.side / 2
     return Echoes(xyz.T[heard].astype(np.float32), kinds[heard].astype(np.uint8), *number_echoes(hits.rays[heard]))
+
+
+def _with_edge_echoes(hits: Hits, chance: float, rng: np.random.Generator) -> Hits:
+    """Some pulses also reach what ended the next one, well below."""
+    last = np.flatnonzero(np.diff(hits.rays, append=-1))
+    is_edge = (np.diff(hits.rays[last]) == 1) & (np.diff(hits.distances[last]) > 2)
+    edges = np.flatnonzero(is_edge & (rng.random(len(is_edge)) < chance))
+    hits.stops[last[edges]] = False
+    return Hits.join([hits, hits.only(last[edges + 1])._replace(rays=hits.rays[last[edges]])])
 
 
 def _panes(world: World, solids: Solids, hits: Hits, xyz: np.ndarray, windows: np.ndarray) -> Int[np.ndarray, " panes"]:

@@ -9,7 +9,7 @@ from jaxtyping import Float64, Int
 from pykdtree.kdtree import KDTree
 
 from snapjax.points import Points
-from snapjax.simulation import sensors
+from snapjax.simulation import plants, sensors
 from snapjax.simulation.dice import Dice
 from snapjax.simulation.kinds import Kind
 from snapjax.simulation.landscape import landscape
@@ -36,13 +36,15 @@ Surveyed = tuple[Echoes, np.ndarray]
 
 def airborne(dice: Dice) -> Surveyed:
     """From 0.1 to 100 pulses a square metre, in one to three strips."""
-    spacing = dice.scale(0.1, 0.6) if dice.chance(0.58) else dice.scale(0.6, 3.2)
+    spacing = dice.scale(0.1, 0.6) if dice.chance(0.54) else dice.scale(0.6, 3.2)
     side = min(max(spacing * math.sqrt(PULSES), 30), 400)
     wider = max(side, dice.choice((0, 90, 140)))
     world = landscape(dice, wider, spacing, dice.uniform(0.04, 0.3), from_street=False)
     solids, strips = Solids.of(world.rows), dice.choice((1, 1, 2, 2, 3))
     noise = dice.scale(0.008, 0.06) * (2 if dice.chance(0.15) else 1)
-    receiver = Receiver(noise, dice.scale(0.3, 2), noise * dice.uniform(0, 0.8))
+    receiver = Receiver(noise, dice.scale(0.3, 2), noise * dice.uniform(0, 0.8), dice.uniform(0, min(1, 0.8 / spacing)))
+    is_old = spacing > 0.6 and dice.chance(0.5)  # with a wide footprint, and poorly placed in plan
+    receiver = receiver._replace(turf=dice.uniform(0.25, 0.5) if is_old else 0.12)
     thinning = dice.choice((1, 1, 2)) if spacing > 0.5 else 1
     parts = []
     for _ in range(strips):
@@ -53,6 +55,13 @@ def airborne(dice: Dice) -> Surveyed:
     found = Echoes.join(parts)
     number, count = found.return_number, found.number_of_returns
     kept = dice.choices((number > 0, number == count, (number == 1) | (number == count), number == 1), (12, 2, 2, 0.7))
+    if is_old:
+        kept = [(number == count) | (number == 1) & dice.chance(0.4)]
+        found.xyz[:] += dice.arrays.normal(0, dice.uniform(0.05, 0.35), found.xyz.shape) * [1, 1, 0.25]
+        found = found._replace(return_number=0 * number, number_of_returns=0 * count)
+    if dice.chance(0.15):  # gaps between strips, and the rim of a survey
+        gaps = dice.field(world.land.cells, dice.scale(20, 100) / world.land.cell, 3)
+        kept[0] = kept[0] & (world.land.sample(gaps, found.xyz.T) > dice.uniform(-1.5, -0.5))
     return found.only(kept[0]), _surroundings(world, solids, side)
 
 
@@ -63,19 +72,24 @@ def photogrammetry(dice: Dice) -> Surveyed:
     world = landscape(dice, max(side, dice.choice((0, 80))), spacing, 0.0, from_street=False)
     world.water_echo *= 0.3
     world.land.sward *= 0.6
+    plants.thickets(world)
     solids = Solids.of(world.rows)
-    solids.materials[:, 0] = solids.materials[:, 0].clip(0, 0.5) * dice.uniform(0.15, 0.8)
+    solids.materials[:, 0] = solids.materials[:, 0].clip(0, 0.5) * dice.scale(0.03, 0.8)
     solids.materials[:, 1] = 1
     solids = Solids(*(column[solids.kinds != Kind.WIRE] for column in solids))
     tilts = dice.uniform(0.02, 0.2), dice.uniform(0.2, 0.8), dice.uniform(0.2, 0.8)
     found = Echoes.join([_from_above(world, solids, side, spacing * 1.73, tilt, Receiver(0.01)) for tilt in tilts])
-    near = KDTree(found.xyz).query(found.xyz, k=dice.randint(4, 14))[1]
+    near = KDTree(found.xyz).query(found.xyz, k=round(dice.scale(5, 32)))[1]
     xyz = found.xyz + dice.uniform(0.5, 1) * (found.xyz[near].mean(axis=1) - found.xyz)
     land = world.land
     xyz[:, 2] += dice.scale(0.005, 0.06) * land.sample(dice.field(land.cells, dice.scale(1, 6) / land.cell, 1.5), xyz.T)
     xyz += dice.arrays.normal(0, spacing * dice.uniform(0.02, 0.2), xyz.shape)
     texture = land.sample(dice.field(land.cells, dice.scale(3, 30) / land.cell), xyz.T)
     lost = dice.uniform(-3, -1) + dice.uniform(0, 2.5) * (found.kinds == Kind.CROWN)
+    if dice.chance(0.5):  # leaves move between photographs, and only the skirts of the plants are matched
+        is_plant = (found.kinds >= Kind.BUSH) & (found.kinds <= Kind.TRUNK)
+        is_high = xyz[:, 2] - land.sample(land.z, xyz.T) > dice.scale(0.6, 3) * np.exp(0.5 * texture)
+        lost = np.where(is_plant & is_high, np.inf, lost)
     return found._replace(xyz=xyz).only(texture > lost), _surroundings(world, solids, side)
 
 
@@ -100,7 +114,16 @@ def spinning(dice: Dice) -> Surveyed:
     reach, sweeps = dice.uniform(50, 90), dice.choice((1, 1, 1, 1, 3))
     world = landscape(dice, 1.6 * reach, 0.1, dice.uniform(0.01, 0.05), from_street=True)
     beams, low, high = dice.choice(
-        ((64, -25, 3), (64, -25, 3), (64, -17, 17), (32, -30, 11), (16, -15, 15), (128, -22, 20))
+        (
+            (64, -25, 2),
+            (64, -25, 2),
+            (64, -25, 3),
+            (64, -18, 2),
+            (64, -17, 17),
+            (32, -30, 11),
+            (16, -15, 15),
+            (128, -22, 20),
+        )
     )
     shares = np.linspace(1, 0, beams) ** dice.uniform(1, 1.3)
     elevations, solids = np.radians(high + (low - high) * shares), Solids.of(world.rows)
@@ -134,7 +157,7 @@ def indoor(dice: Dice) -> Surveyed:
 
 
 SENSORS: dict[Callable[[Dice], Surveyed], float] = {
-    airborne: 58, photogrammetry: 8, mobile: 14, spinning: 13, tripod: 5, indoor: 2,
+    airborne: 56, photogrammetry: 9, mobile: 14, spinning: 16, tripod: 4, indoor: 1,
 }  # fmt: skip
 """How often each is drawn."""
 
@@ -200,7 +223,10 @@ def _strays(dice: Dice, found: Echoes) -> Echoes:
         rng.random(len(rows)) < 0.75, -np.exp(rng.uniform(-0.4, 3, len(rows))), rng.uniform(25, 120, len(rows))
     )
     sizes = rng.choice([1, 1, 1, 1, 2, 5, 15], len(rows))
+    if len(rows) and dice.chance(0.3):  # a whole sheet, mirrored in glass or water
+        sizes[0], lift[0] = dice.scale(25, 200), -dice.uniform(3, 35)
     strays = found.only(np.repeat(rows, sizes))
     spread = rng.normal(0, dice.scale(0.3, 2), strays.xyz.shape) * [1, 1, 0.1]
+    spread *= np.repeat(np.sqrt(sizes / 10).clip(1), sizes)[:, None]
     xyz = strays.xyz + spread + np.repeat(lift, sizes)[:, None] * [0, 0, 1]
     return strays._replace(xyz=xyz.astype(np.float32), kinds=np.full(len(xyz), Kind.NOISE, np.uint8))
