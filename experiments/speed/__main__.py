@@ -9,7 +9,7 @@ The budget `cpu` runs the headline cases, in about 6 minutes on 2 cores, and `pa
     dgcnn:CLOUDSxPOINTS   gradient and inference, against PyTorch, eager and compiled
     products:CLOUDSxPOINTS   the hot loops, against this machine's rate for a large matrix product
     sampling:SCENE        5,000 snapshots of 1,024 points, against SciPy's kd-tree
-    classify:SCENE        from nothing and with a fitted model, against CGAL Classification
+    classify:SCENE        with no clicks, from nothing and with a fitted model, against CGAL Classification
     commands:SCENE        every command, cold and warm, and its Python twin
 
 SCENE is the name of a file in DIR/scenes, such as street, or a number of points to simulate.

@@ -26,6 +26,11 @@ def against_cgal(run: Run, scene: str) -> Iterator[dict]:
             for number in range(2 if run.budget == "smoke" else 4)
         ]
         costs |= {"fitted model, cold": fitted[0], "fitted model, warm": sorted(fitted[1:])[len(fitted) // 2 - 1]}
+        unaided = [
+            _command(folder / "unaided", "classify", scan, "--out", folder / f"unaided-{number}.laz")
+            for number in range(2)
+        ]
+        costs = {"no clicks, cold": unaided[0], "no clicks, warm": unaided[1]} | costs
     cgal = apart("commands:time_cgal", find_scene(run, scene)) if find_spec("CGAL") else {}
     for name, cost in costs.items():
         yield {
@@ -51,6 +56,7 @@ def every_command(run: Run, scene: str) -> Iterator[dict]:
                 "learn": [*given, *_steps(run)],
                 "fit": [*given, "--labels", clicks],
                 "classify": [*given, "--out", place / "out.laz"],
+                "terrain": [scan, "--out", place / "dtm.tif"],
                 "suggest": [*given, "--count", CLICKS, "--out", place / "next.csv"],
                 "embed": [*given, "--out", place / "features.npz"],
                 "evaluate": [place / "out.laz", "--truth", folder / "truth.laz"],
@@ -126,6 +132,7 @@ def time_python(files: str, settings: dict) -> dict:
         "learn": lambda: snapjax.learn(scan, model, **settings),
         "fit": lambda: snapjax.load(model).fit(scan, folder / "clicks.csv").save(model),
         "classify": lambda: snapjax.classify(scan, out, model=model),
+        "terrain": lambda: snapjax.terrain(scan, folder / "python" / "dtm.tif"),
         "suggest": lambda: snapjax.load(model).suggest(scan, CLICKS),
         "embed": lambda: snapjax.load(model).embed(scan),
         "evaluate": lambda: snapjax.evaluate(out, folder / "truth.laz"),

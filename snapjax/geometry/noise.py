@@ -79,8 +79,10 @@ def _strays(xyz: Positions, spacing: float) -> Int[np.ndarray, " points"]:
 
     high = suspects[z > top[near, 2].max(axis=1) + max(LEAST_CLEARANCE, 4 * side)]
     codes[high[_is_in_the_air(voxels[high], top, voxels, side)]] = HIGH_NOISE
-    low = suspects[z < floor[near, 2].min(axis=1) - LEAST_DEPTH / 2]
-    depth = _depth(voxels[low], floor, side)
+    low = suspects[z < np.median(floor[near, 2], axis=1) - LEAST_DEPTH / 2]
+    next_up = voxels[surface[(firsts + 3).clip(max=len(surface) - 1)], 2] - floor[:, 2]
+    is_bare = (np.diff(firsts, append=len(surface)) <= 3) | (next_up > 2 * side)
+    depth = _depth(voxels[low], floor, is_bare, side)
     low, depth = low[depth > LEAST_DEPTH], depth[depth > LEAST_DEPTH]
     if len(low):
         column = np.cumsum(np.diff(at[:, :2], axis=0, prepend=at[:1, :2]).any(axis=1))
@@ -90,7 +92,9 @@ def _strays(xyz: Positions, spacing: float) -> Int[np.ndarray, " points"]:
         is_open = overhead > 1.5 * spacing
         is_pit = np.isin(group[low], group[low][is_open & (cells.counts[low] > 0.3 * (side / spacing) ** 2)])
         is_level = _has_company(voxels[low], voxels[suspects])
-        codes[low[~is_pit & ~is_level & (~is_open | (depth > DEEP))]] = LOW_NOISE
+        # With nothing overhead, only a point far below the steepest hillside is a stray.
+        is_deep = depth > DEEP + gaps[np.searchsorted(suspects, low), 0]
+        codes[low[~is_pit & ~is_level & (~is_open | is_deep)]] = LOW_NOISE
 
     codes[suspects[(gaps[:, 0] > FAR_OFF) & (codes[suspects] == 0)]] = LOW_NOISE
     for voxel in suspects[cells.counts[suspects] > MOST_VOXELS]:  # missed returns, all at the scanner's own place
@@ -118,9 +122,12 @@ def _groups(at: Int[np.ndarray, "voxels 3"]) -> Int[np.ndarray, " voxels"]:
     return connected_components(graph, directed=False)[1]
 
 
-def _depth(suspects: Positions, floor: Positions, side: float) -> Float64[np.ndarray, " points"]:
+def _depth(
+    suspects: Positions, floor: Positions, is_bare: Bool[np.ndarray, " points"], side: float
+) -> Float64[np.ndarray, " points"]:
     """How far each lies below all of the floor nearby, or 0 where that floor is not smooth: it may be a canopy."""
-    offsets = floor[nearest(floor[:, :2], suspects[:, :2], 48, nearest_by_kd_tree)[0]] - suspects[:, None]
+    near = nearest(floor[:, :2], suspects[:, :2], 48, nearest_by_kd_tree)[0]
+    offsets = floor[near] - suspects[:, None]
     design, z = np.concatenate([offsets[..., :2], np.ones_like(offsets[..., :1])], axis=2), offsets[..., 2]
     weights = (z <= np.median(z, axis=1, keepdims=True)).astype(float)
     for scale in (0.5, 0.25, 0.12, 0.12):
@@ -128,7 +135,9 @@ def _depth(suspects: Positions, floor: Positions, side: float) -> Float64[np.nda
         plane = np.linalg.solve(weighted @ design + 1e-6 * np.eye(3), weighted @ z[..., None])
         residuals = z - (design @ plane)[..., 0]
         weights = 1 / (1 + (residuals / (scale * side)) ** 2) ** 2
-    is_smooth = (abs(residuals) < 0.12 * side).mean(axis=1) > 0.4
+    # The underside of a canopy can be as smooth as the ground, but nowhere is it bare.
+    is_on_plane = abs(residuals) < 0.12 * side
+    is_smooth = (is_on_plane.mean(axis=1) > 0.4) & ((is_on_plane & is_bare[near]).sum(axis=1) >= 3)
     return is_smooth * np.maximum(residuals.min(axis=1) + plane[:, 2, 0], z.min(axis=1))
 
 
@@ -146,8 +155,8 @@ def _is_in_the_air(suspects: Positions, top: Positions, voxels: Positions, side:
     is_clear = suspects[:, 2] > top[around, 2].max(axis=1) + LEAST_CLEARANCE
     rows, gaps = nearest(voxels, suspects, 32, nearest_by_kd_tree)
     ways = (voxels[rows] - suspects[:, None]) / (gaps[..., None] + 1e-9)
-    usable = (gaps > PATCH) & (gaps < 40) & (abs(ways[..., 2]) < 0.5)
+    usable = (gaps > PATCH) & (gaps < 30) & (abs(ways[..., 2]) < 0.5)
     cosines = ways @ ways.transpose(0, 2, 1)
     apart = (cosines < 0) | (abs(gaps[:, :, None] - gaps[:, None]) > PATCH)
-    in_line = (abs(cosines) > 0.997) & apart & usable[:, :, None] & usable[:, None]
+    in_line = (abs(cosines) > 0.999) & apart & usable[:, :, None] & usable[:, None]
     return is_clear & (gaps[:, -1] > 6 * side) & ~in_line.any(axis=(1, 2))

@@ -19,6 +19,12 @@ class Network:
     arrays: dict[str, np.ndarray]
     """The parameters by their paths, then the `centre` and `scale` that make the features about 1 long."""
 
+    def variables(self) -> dict[str, Any]:
+        """The arrays as a tree, in single precision."""
+        from flax.traverse_util import unflatten_dict
+
+        return unflatten_dict({name: values.astype(np.float32) for name, values in self.arrays.items()}, "/")
+
     def reach(self, grid: Grid) -> float:
         """How far away, in metres, a point still affects a class."""
         return REACH * inputs.network_grid(grid).sizes[-1]

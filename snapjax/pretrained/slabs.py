@@ -12,7 +12,6 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax.traverse_util import unflatten_dict
 from jaxtyping import Float, Float32, Int
 
 from snapjax.geometry.pyramid import Level
@@ -39,7 +38,7 @@ def run_network(
 ) -> tuple[Float[np.ndarray, "anchors features"], Float32[np.ndarray, "anchors kinds"]]:
     """What `UNet` gives on the whole pyramid: the features, in half precision, and the probability of each kind."""
     unet = UNet(**network.description["unet"])
-    variables = unflatten_dict({name: values.astype(np.float32) for name, values in network.arrays.items()}, "/")
+    variables = network.variables()
     params = jax.device_put(variables["params"])
     slabs = [list(_slabs(graph, rows)) for graph, rows in zip(graphs, ROWS, strict=True)]
     hidden: list[Rows] = []

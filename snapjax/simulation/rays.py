@@ -145,7 +145,8 @@ def _crossing(
         if form == Form.BALL:
             half = np.sqrt((1 - (start * start).sum(axis=0)) / speed)
             return shift - half, shift + half
-        middle, half = -start[2] / step[2], 1 / abs(step[2])
+        climb = np.where(step[2] == 0, np.float32(1e-9), step[2])
+        middle, half = -start[2] / climb, 1 / abs(climb)
         enter, leave = middle - half, middle + half
         width, widening = 1 - tapers * (start[2] + 1) / 2, -tapers * step[2] / 2
         if form == Form.BOX:

@@ -79,6 +79,8 @@ def photogrammetry(dice: Dice) -> Surveyed:
     solids = Solids(*(column[solids.kinds != Kind.WIRE] for column in solids))
     tilts = dice.uniform(0.02, 0.2), dice.uniform(0.2, 0.8), dice.uniform(0.2, 0.8)
     found = Echoes.join([_from_above(world, solids, side, spacing * 1.73, tilt, Receiver(0.01)) for tilt in tilts])
+    if len(found.kinds) < 100:  # open water
+        return found, NOTHING
     near = KDTree(found.xyz).query(found.xyz, k=round(dice.scale(5, 32)))[1]
     xyz = found.xyz + dice.uniform(0.5, 1) * (found.xyz[near].mean(axis=1) - found.xyz)
     land = world.land

@@ -12,7 +12,8 @@ from snapjax.errors import SnapjaxError
 def test_the_demo_scores_what_it_wrote_and_can_run_again(tmp_path):
     text = demo.run(tmp_path, points=5000, steps=0)
     truth, out = (laspy.read(tmp_path / name).classification for name in (demo.TRUTH, demo.OUT))
-    accuracy = float(re.search(r"accuracy ([\d.]+)%", text)[1])
+    unaided, accuracy = map(float, re.findall(r"accuracy ([\d.]+)%", text))
+    assert 70 < unaided < accuracy
     assert accuracy == pytest.approx(100 * (truth == out)[truth > 0].mean(), abs=0.051)
     assert accuracy > 85
     assert set(laspy.read(tmp_path / demo.SCAN).classification) == {1}

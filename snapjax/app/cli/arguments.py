@@ -47,7 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
             _computing(sub, pieces=bool(scans))
         return sub
 
-    demo = command("demo", "Learn, fit, classify, score and draw a simulated street.", scans=None)
+    demo = command("demo", "Classify a simulated street with no clicks, then with a few.", scans=None)
     demo.add_argument(
         "folder", nargs="?", type=Path, default=Path("snapjax-demo"), metavar="DIR", help="For its files."
     )
