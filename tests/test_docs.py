@@ -15,7 +15,7 @@ from snapjax.jobs import classify
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = ["README", "commands", "datasets", "large-surveys", "model-format", "python", "surveyor", "terrain"]
+RUN = ["README", "commands", "datasets", "large-surveys", "model-format", "pretrained", "python", "surveyor", "terrain"]
 WITH_DOCTESTS = [
     path for path in sorted((ROOT / "snapjax").rglob("*.py")) if ">>> " in path.read_text(encoding="utf-8")
 ]
