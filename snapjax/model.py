@@ -16,9 +16,10 @@ from snapjax.geometry.grid import Grid, standard_grid
 from snapjax.geometry.noise import HIGH_NOISE
 from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.io import ClassTable
-from snapjax.labelling.head import Examples, Head, fit_head
+from snapjax.labelling.examples import Examples
+from snapjax.labelling.fitting import fit_head
+from snapjax.labelling.head import Head
 from snapjax.labelling.layers import check_heights, to_points
-from snapjax.labelling.seeds import with_seeds
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
 from snapjax.labelling.voting import smooth, vote
@@ -29,7 +30,8 @@ from snapjax.progress import Progress, part_of, silent
 from snapjax.store import folder as model_folder
 from snapjax.store.contents import Contents
 from snapjax.store.weights import Weights, load_network
-from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey, place_labels
+from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey
+from snapjax.survey.adding import add_labels, place_beside
 from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, read_chunk, sampled_plans
 from snapjax.survey.features import Features, gather_features
 from snapjax.survey.layout import Block, ChunkPlan
@@ -61,15 +63,18 @@ def pipeline(
         pyramid, known = perceive(chunk, model.grid, model.network)
         embedding = model.extractor(pyramid, progress) if model.extractor else _featureless(pyramid)  # the scan's own
         embedding = embedding.beside(known) if known else embedding
+        embedding = replace(
+            embedding, heights=pyramid.heights[chunk.own], voxel=max(model.grid.sizes[0], model.grid.spacing)
+        )
     else:
         pyramid, embedding = chunk.pyramid, chunk.embedding
     if head is None:
         return Stages(pyramid, embedding)
     if isinstance(head, StandardHead):  # no labels: the network's own classes
-        votes, layers = head.votes(embedding.chances), head.vegetation_heights
-    else:
-        votes, layers = smooth(vote(head, embedding), embedding), None  # the SVMs, over like neighbours
-    return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, layers))
+        votes = head.votes(embedding.chances)
+        return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, head.vegetation_heights))
+    votes = smooth(vote(head, embedding), embedding, head.blend.rounds)  # prior, SVMs and corrections, over neighbours
+    return Stages(pyramid, embedding, head.to_points(votes, pyramid))
 
 
 def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> tuple[Pyramid, Known | None]:
@@ -110,7 +115,8 @@ class Stages(NamedTuple):
         affinity, chances = (None if each is None else each[kept] for each in (embedding.affinity, embedding.chances))
         xyz, heights, noise = pyramid.xyz[rows], pyramid.heights[rows], pyramid.noise[rows]
         few = Pyramid(pyramid.grid, Chunk(pyramid.chunk.points[rows]), xyz, heights, [], first, index, noise)
-        return Stages(few, Embedding(few.anchors, embedding.features[kept], index, neighbours, affinity, chances))
+        held = few.anchors, embedding.features[kept], index, neighbours, affinity, chances, heights
+        return Stages(few, Embedding(*held, embedding.voxel, embedding.known_width))
 
 
 class _Memory:
@@ -146,28 +152,40 @@ class Model(Contents):
         labels: AnyLabels,
         *,
         classes: ClassTable | str | Path | None = None,
+        afresh: bool = False,
+        vegetation_heights: Sequence[float] | None = None,
         progress: Progress = silent,
     ) -> "Model":
-        """Fit the head on labelled points of the scans, and return this model. Nothing changes on disk until `save`.
+        """Add labelled points of the scans to those that the model has, fit its head, and return this model.
+
+        Nothing changes on disk until `save`.
 
         Args:
             labels: Files as `--labels` takes them, `(xyz, classes)`, or a code for each point with 0 for none.
             classes: The code of each class name, as a table or its CSV file.
+            afresh: Drop the labels that the model has.
+            vegetation_heights: Where classes 3 and 4 end, in metres. By default, where the labels put it.
         """
-        survey = self.accept(scans, progress)
-        clicks = place_labels(survey, labels, classes)
-        places = survey.frame.to_metres(clicks.xyz)
+        heights = None if vegetation_heights is None else check_heights(vegetation_heights)
+        survey, old = self.accept(scans, progress), None if afresh else self.earlier_labels
+        new = place_beside(survey, labels, classes, old)
+        clicks, earlier = add_labels(survey, new, old, self.head.labels) if old else (new, None)  # type: ignore[union-attr]
+        places = survey.frame.to_metres(new.xyz)
 
         def examples(chunk: Chunk, stages: Stages) -> Examples:
             rows, found = copies_of(chunk.points.xyz[chunk.own], places)
             found, first_copy = np.unique(found, return_index=True)
-            labelled = Examples(stages.embedding, rows[first_copy], clicks.codes[found])
-            return with_seeds(labelled, stages.pyramid, clicks.listed)
+            return Examples(stages.embedding, rows[first_copy], new.codes[found])
 
         # Unlike a generator's loop, starmap lets go of each chunk before the next is made.
         chunks = self.run(survey, sampled_plans(survey, self.margin, places), None, progress)
-        self.head, self.clicks = fit_head(starmap(examples, chunks)), clicks
+        self.head, self.clicks = fit_head(starmap(examples, chunks), clicks.names, earlier, heights), clicks
         return self
+
+    @property
+    def earlier_labels(self) -> Clicks | None:
+        """Those that `fit` adds to."""
+        return self.clicks if isinstance(self.head, Head) else None
 
     def predict(self, scans: Scans, rules: Rules | None = None, *, progress: Progress = silent) -> Prediction:
         """Classify the scans. `rules` say which points keep the class that they have.
@@ -209,7 +227,7 @@ class Model(Contents):
     def suggest(
         self, scans: Scans, count: int = 30, labels: AnyLabels | None = None, *, progress: Progress = silent
     ) -> np.ndarray:
-        """The points most worth labelling next. `labels`, if given, are fitted for this alone.
+        """The points most worth labelling next. `labels`, if given, are added to the model's for this alone.
 
         Returns:
             Up to `count` positions (count, 3) in the scans' own coordinates, the most useful first.
@@ -218,8 +236,9 @@ class Model(Contents):
         survey = self.accept(scans, progress)
         head, clicks = self.head if isinstance(self.head, Head) else None, self.clicks
         if labels is not None:
-            clicks = place_labels(survey, labels, to_fit=False)
-            head = self.unfitted().fit(survey, clicks, progress=progress).head if clicks.can_fit else None
+            clicks = place_beside(survey, labels, None, self.earlier_labels, to_fit=False)
+            if clicks.can_fit or (head and clicks.classes):
+                head, clicks = replace(self).fit(survey, clicks, progress=progress).fitted()  # type: ignore[assignment]
         asked = survey.frame.to_metres(np.concatenate([clicks.xyz, clicks.blank])) if clicks else np.zeros((0, 3))
         chunks = self.run(survey, sampled_plans(survey, self.margin, asked[:0]), None, progress)
         return survey.frame.to_file(suggest(starmap(lambda _, stages: stages.embedding, chunks), head, asked, count))

@@ -120,6 +120,16 @@ class Embedding:
     """How much each neighbour's vote counts; a row sums to 1. None means equally."""
     chances: Float32[np.ndarray, "anchors kinds"] | None = None
     """What the pretrained network takes each anchor for, if the model has one."""
+    heights: Float32[np.ndarray, " own"] | None = None
+    """Above the ground."""
+    voxel: float = 1.0
+    """The side of an anchor's voxel or, if it is more, the points' spacing, in metres."""
+    known_width: int = 0
+    """How many of the features, the last ones, are the pretrained network's."""
+
+    def chances_at(self, rows: Int[np.ndarray, " rows"]) -> Float32[np.ndarray, "rows kinds"]:
+        """To a model with no pretrained network, everything is of one kind."""
+        return np.ones((len(rows), 1), np.float32) if self.chances is None else self.chances[rows]
 
     def beside(self, known: Known) -> "Embedding":
         """With the network's features after these."""
@@ -131,7 +141,9 @@ class Embedding:
                 yield np.hstack([batch, known.features.take(rows[done : done + len(batch)], axis=0)])
                 done += len(batch)
 
-        return replace(self, features=LazyRows(whole, features), chances=known.chances)
+        return replace(
+            self, features=LazyRows(whole, features), chances=known.chances, known_width=known.features.shape[1]
+        )
 
     @property
     def counts(self) -> Int[np.ndarray, " anchors"]:

@@ -42,7 +42,9 @@ def test_a_replaced_head_is_kept_with_its_clicks(folder, street_files, small_str
     model.save(folder)
     assert not (folder / "earlier-heads").exists(), "the same clicks give the same head"
     rows = small_street.clicks(4, seed=1)
-    model.fit(street_files / "scan.laz", (small_street.points.xyz[rows], small_street.classes[rows])).save(folder)
+    model.fit(street_files / "scan.laz", (small_street.points.xyz[rows], small_street.classes[rows]), afresh=True).save(
+        folder
+    )
     assert {name: (folder / "earlier-heads" / "1" / name).read_bytes() for name in old} == old
     assert len(snapjax.load(folder).clicks.codes) == len(rows)
 

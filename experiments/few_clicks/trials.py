@@ -11,7 +11,9 @@ import snapjax
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.geometry.neighbours import nearest
 from snapjax.labelling import voting
-from snapjax.labelling.head import Examples, Head, fit_head
+from snapjax.labelling.examples import Examples
+from snapjax.labelling.fitting import fit_head
+from snapjax.labelling.head import Head
 from snapjax.labelling.metrics import Calibration, Confusion
 from snapjax.labelling.suggest import suggest
 from snapjax.methods.scene.inputs import view_scene
@@ -42,7 +44,7 @@ class Snapjax:
         return replace(self, stages=self.stages._replace(embedding=embedding))
 
     def fit(self, rows: Rows, codes: Rows) -> Head:
-        return fit_head([Examples(self.embedding, rows, codes)])
+        return fit_head([Examples(self.embedding, rows, codes)], {})
 
     def apply(self, head: Head) -> Answer:
         return pipeline(self.model, self.stages, head).predicted
@@ -76,7 +78,7 @@ class Forest:
     def __call__(self, rows: Rows, codes: Rows) -> Answer:
         features, anchor_index = np.asarray(self.embedding.features), self.embedding.anchor_index
         forest = RandomForestClassifier(60, random_state=0, n_jobs=-1).fit(features[anchor_index[rows]], codes)
-        votes = voting.smooth(forest.predict_proba(features).astype(np.float32) + 1e-3, self.embedding)
+        votes = voting.smooth(forest.predict_proba(features).astype(np.float32) + 1e-3, self.embedding, 4)
         return forest.classes_[votes.argmax(axis=1)][anchor_index], None
 
 

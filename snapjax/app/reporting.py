@@ -26,12 +26,15 @@ def report_on(
     table: ClassTable | None = None,
     model: "Model | None" = None,
     scans: Sequence[Path] = (),
+    kept: str = "",
 ) -> None:
-    comparison = Comparison(classified, truth, table)
+    comparison = Comparison(classified, truth, table, predicted_only=model is not None)
     facts = {
         "Scans": _names(scans),
         "Classified files": _names(classified.paths),
         "Truth": _names(comparison.truth),
+        "Kept from the input": kept,
+        "Not scored": "points that were labelled or kept their class" if model and truth else "",
         "CRS": classified.tiles[0].scan.crs.name or "none",
         "Units": classified.frame.describe(),
     }
@@ -72,7 +75,7 @@ def _model_facts(model: "Model") -> dict[str, str]:
         "Spacing": f"{model.grid.spacing:.2g} m",
         "Channels": ", ".join(["x, y, z", *model.grid.channels]),
         "Labels": f"{len(model.clicks.codes):,} points" if model.clicks else "",
-        "Quality": model.head.quality.describe(model.clicks.table.names) if model.head and model.clicks else "",
+        "Quality": model.head.quality.describe() if model.head and model.clicks else "",
     }
 
 

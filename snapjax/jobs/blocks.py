@@ -21,6 +21,7 @@ class Written(NamedTuple):
     path: Path
     counts: Counter[int]
     kept: Counter[int]
+    doubtful: int
 
 
 _Done = dict[str, Written | str]
@@ -63,7 +64,7 @@ class BlockJob:
             heights = results.heights_of(tile) if self.with_heights else None
             try:
                 write_classified(tile.scan, path, classes, confidence, progress, record, heights, taught)
-                done[tile.name] = Written(path, tally(classes), results.kept[tile])
+                done[tile.name] = Written(path, tally(classes), results.kept[tile], int((confidence < 0.5).sum()))
             except SnapjaxError as error:
                 if isinstance(error.__cause__, OSError):  # a full disk would stop every other tile too
                     raise

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ from snapjax.io import ClassTable
 from snapjax.jobs import cluster, ledger
 from snapjax.jobs.blocks import BlockJob, Written
 from snapjax.jobs.outputs import Outputs
+from snapjax.labelling.layers import VEGETATION, check_heights
 from snapjax.learning import choose_network, choose_settings, learn_beside
 from snapjax.model import Model, load, pretrained_model
 from snapjax.progress import Progress, silent
 from snapjax.store.weights import Weights
-from snapjax.survey import AnyLabels, Rules, Scans, Survey, place_labels
+from snapjax.survey import AnyLabels, Rules, Scans, Survey
+from snapjax.survey.adding import place_beside
 from snapjax.survey.chunks import plan_blocks
 from snapjax.survey.clicks import label_files
 from snapjax.survey.tiles import array_digest
@@ -37,6 +39,11 @@ class Outcome:
     """The points of each class in the written files."""
     kept: Counter[int] = field(default_factory=Counter)
     """Of those, the points that kept the class that they had."""
+    doubtful: int = 0
+    """The points that are likelier wrong than right, by their confidence."""
+
+    def describe_kept(self) -> str:
+        return ", ".join(f"{self.table.name(code)} ({count:,} points)" for code, count in sorted(self.kept.items()))
 
     def describe(self) -> str:
         titles = {code: f"{code:>5} {self.table.name(code)}" for code in sorted(self.counts)}
@@ -44,6 +51,8 @@ class Outcome:
         for code, title in titles.items():
             kept = f"  ({self.kept[code]:,} kept from the input)" if self.kept[code] else ""
             lines.append(f"{title:<{width}} {self.counts[code]:>13,}{kept}")
+        if self.doubtful > 0.005 * self.counts.total():
+            lines.append(f"{self.doubtful / self.counts.total():.0%} of the points have a confidence under 0.5.")
         if self.written:
             files = (
                 self.written[0] if len(self.written) == 1 else f"{len(self.written)} files in {self.written[0].parent}"
@@ -63,6 +72,7 @@ def classify(
     model: Model | str | Path | None = None,
     labels: AnyLabels | None = None,
     classes: ClassTable | str | Path | None = None,
+    afresh: bool = False,
     find: Sequence[str] | str = (),
     vegetation_heights: Sequence[float] | None = None,
     weights: Weights = None,
@@ -79,7 +89,7 @@ def classify(
     Args:
         model: A model or its folder. Without one, a model is learned with `preset` and `settings`, fitted on `labels`
             and saved beside `out`.
-        labels: As for `Model.fit`, with `classes`. Beside a `model`, they are fitted for this run alone.
+        labels: As for `Model.fit`, with `classes` and `afresh`. They are added to a `model`'s for this run alone.
         rules: Which points keep the class that they have.
         height_above_ground: Also write PDAL's `HeightAboveGround`, in the scan's vertical unit.
         overwrite: Also replace files that snapjax did not write, or that were edited since.
@@ -90,6 +100,8 @@ def classify(
     """
     if classes is not None and labels is None:
         raise SnapjaxError("--classes gives the codes for the names in --labels. A fitted model has its own table")
+    if afresh and labels is None:
+        raise SnapjaxError("--afresh drops a model's labels for new ones, so it needs --labels")
     is_unaided = model is None and labels is None
     if find and not is_unaided:
         raise SnapjaxError("--find is for a run with no labels and no model. Otherwise, click a point of that class")
@@ -108,21 +120,30 @@ def classify(
         options: dict[str, Any] = {"find": find, "vegetation_heights": vegetation_heights, "weights": weights}
         model = pretrained_model(survey, progress=progress, **options)
     survey = model.accept(survey, progress) if model else survey.read(progress)
-    clicks = model.fitted()[1] if model and labels is None else place_labels(survey, labels, classes)  # type: ignore[arg-type]
-    outputs.check_classes(survey.tiles, clicks.table, clicks.classes or list(clicks.table.names), rules)
+    earlier = model.earlier_labels if model and not afresh else None
+    clicks = model.fitted()[1] if model and labels is None else place_beside(survey, labels, classes, earlier)  # type: ignore[arg-type]
+    taught = sorted({*clicks.names, *(earlier.names if earlier else ())})
+    outputs.check_classes(survey.tiles, clicks.table, taught or list(clicks.table.names), rules)
+    heights = None if vegetation_heights is None or is_unaided else check_heights(vegetation_heights)
+    if heights and len({*taught} & {*VEGETATION}) < 2:
+        raise SnapjaxError("--vegetation-heights needs two of the classes 3, 4 and 5, and the labels do not have them")
+    if heights and model and labels is None:
+        model = replace(model, head=model.head.with_heights(heights))  # type: ignore[union-attr]
 
     with cluster.connect(scheduler) if scheduler else nullcontext() as spread:
         if model is None:
             model, folder = learn_beside(survey, Path(out), chosen, choose_network(chosen, weights), progress)
         # A refitted head is not part of the recipe: it shifts a little with any tile, and would make them all stale.
         head = array_digest(*model.fitted()[0].arrays().values()) if labels is None else None
-        recipe = [model.digest, head, clicks.digest, rules.key, asdict(survey.options), height_above_ground]
+        taught_by = clicks.digest, earlier and earlier.digest, clicks.names, heights
+        recipe = [model.digest, head, taught_by, rules.key, asdict(survey.options), height_above_ground]
         current, recipes = outputs.sort_out(survey, model.margin.far, recipe)
         is_fitted = (
             folder and model.clicks and (model.clicks.digest, model.clicks.table) == (clicks.digest, clicks.table)
         )
         if labels is not None and (recipes or not is_fitted):
-            model = model.unfitted().fit(survey, clicks, progress=progress)
+            model = replace(model) if earlier else model.unfitted()
+            model.fit(survey, clicks, vegetation_heights=heights, progress=progress)
             if folder:
                 model.save(folder)
         todo = [block for block in plan_blocks(survey, model.margin) if recipes.keys() & set(block.tiles)]
@@ -134,6 +155,7 @@ def classify(
             outcome.written.append(result.path)
             outcome.counts += result.counts
             outcome.kept += result.kept
+            outcome.doubtful += result.doubtful
         elif survey.is_folder:
             outcome.failures[name] = result
         else:

@@ -1,5 +1,6 @@
 """Classified files beside the truth: the `evaluate` command."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from snapjax.survey.clicks import find_table, first_rows, label_files, label_spe
 from snapjax.survey.matching import copies_of
 from snapjax.survey.scans import Paths
 from snapjax.survey.tiles import Tile
+
+log = logging.getLogger(__name__)
 
 ROUNDING = 0.01
 """How far apart, in metres, two files may put one point."""
@@ -68,18 +71,28 @@ class Scores:
 
 
 def evaluate(
-    classified: Scans, truth: Paths, *, classes: ClassTable | str | Path | None = None, progress: Progress = silent
+    classified: Scans,
+    truth: Paths,
+    *,
+    classes: ClassTable | str | Path | None = None,
+    predicted_only: bool = False,
+    progress: Progress = silent,
 ) -> Scores:
     """Score classified files on every point that the truth labels.
 
     Args:
         truth: Label files of any form, or a folder whose files are paired with the tiles by name.
         classes: The names of the codes, as a table or its CSV file.
+        predicted_only: Leave out the points that were labelled or kept their class, which a confidence of 1 marks.
 
     Returns:
         The confusion matrix, the calibration of the files' confidence, and the scores of the noise and the terrain.
     """
-    comparison, confusion, calibration = Comparison(classified, truth, classes), Confusion(), Calibration()
+    comparison, confusion, calibration = (
+        Comparison(classified, truth, classes, predicted_only),
+        Confusion(),
+        Calibration(),
+    )
     if not comparison.truth:
         raise SnapjaxError("The truth must be one or more label files, or a folder of them")
 
@@ -94,6 +107,8 @@ def evaluate(
             yield rows.xyz, rows.classes, rows.truth
 
     terrain = terrain_error(tallied(), progress)
+    if comparison.left_out:
+        log.info("Not scored: %s points that were labelled or kept their class.", f"{comparison.left_out:,}")
     if not confusion.total:
         raise SnapjaxError(
             f"{', '.join(map(str, comparison.truth))}: labels no point of {comparison.survey.name}. "
@@ -108,9 +123,15 @@ class Comparison:
     """A tile is set beside the truth file of the same name or, if there is none, beside them all."""
 
     def __init__(
-        self, classified: Scans, truth: Paths | None = None, classes: ClassTable | str | Path | None = None
+        self,
+        classified: Scans,
+        truth: Paths | None = None,
+        classes: ClassTable | str | Path | None = None,
+        predicted_only: bool = False,
     ) -> None:
-        self.survey = Survey.of(classified)
+        self.survey, self._predicted_only = Survey.of(classified), predicted_only
+        self.left_out = 0
+        """Points with a true class that were not predicted."""
         self.table = find_table(self.survey, classes) or ClassTable()
         self.truth = [each for spec in label_specs(truth) for each in self._expanded(spec)]
         self._named: dict[str, list[str | Path]] = {}
@@ -138,6 +159,9 @@ class Comparison:
                 for labels in sets:
                     rows, codes = self._matched(labels, tile, first, xyz)
                     truth[rows] = codes
+                if self._predicted_only and cloud.confidence is not None:
+                    is_given = (cloud.confidence == 1) & (truth != UNKNOWN) & ~np.isin(cloud.classes, NOISE)
+                    truth[is_given], self.left_out = UNKNOWN, self.left_out + int(is_given.sum())
                 yield Rows(xyz, cloud.classes, cloud.confidence, truth if self.truth else None)
                 first += len(xyz)
             done += first

@@ -1,54 +1,146 @@
-"""The head: SVMs fitted on the labels, with what the labels say about their quality."""
+"""The head: from an anchor to the probability of each of the user's classes.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+    log odds = the pretrained network's prior + the SVMs' evidence + corrections near the labels
+
+Its votes have a *column* for each class, but one for all layers of vegetation, and a last one for "none of them".
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float32, Int
+from jaxtyping import Bool, Float, Float32, Float64, Int
 
-from snapjax.labelling.examples import Examples, gather
-from snapjax.labelling.frequencies import frequency_shift
-from snapjax.labelling.quality import Quality, find_places, held_out_margins, judge
-from snapjax.labelling.svm import PairSvms, couple, fit_svms
+from snapjax.errors import SnapjaxError
+from snapjax.geometry.pyramid import Pyramid
+from snapjax.labelling.corrections import Corrections
+from snapjax.labelling.examples import Seen
+from snapjax.labelling.layers import VEGETATION, Votes, to_points
+from snapjax.labelling.quality import Quality
+from snapjax.labelling.standard import UNCLASSIFIED
+from snapjax.labelling.svm import PairSvms, couple
+from snapjax.labelling.vegetation import fit_lifts, given_limits, layer_of, lifted
+from snapjax.points import Prediction
 
-__all__ = ["Examples", "Head", "fit_head"]
+MOST_CONFIDENCE = 0.9999
+"""A confidence of 1 is for a class that was labelled or kept."""
+
+
+class Blend(NamedTuple):
+    """How the parts are weighed. A head stores it, so a new default changes no stored head."""
+
+    prior: float
+    """The exponent of the network's prior."""
+    evidence: float
+    """The exponent of the SVMs' probabilities."""
+    sharpness: float
+    """The SVMs' log odds for each unit of margin."""
+    floor: float
+    """No class is less likely than this to the SVMs."""
+    rounds: int
+    """Of smoothing."""
+    certainty: float
+    """The exponent of the smoothed votes, which makes a confidence match its share of right answers."""
+    untaught: float
+    """Above this probability of "none of them", a point gets class 1. Below it, only its confidence falls."""
 
 
 @dataclass(frozen=True)
 class Head:
     codes: Int[np.ndarray, " classes"]
+    columns: Int[np.ndarray, " classes"]
+    """The column of each class."""
+    make_up: Float32[np.ndarray, "kinds columns"]
+    """See `labelling.prior`."""
+    scale: Float32[np.ndarray, " width"]
+    """Of each feature, before the SVMs and the corrections read it."""
     svms: PairSvms
-    shift: Float32[np.ndarray, " pairs"]
-    """Added to the margins, for the class frequencies. One set serves all tiles, so that no seam shows."""
+    bias: Float32[np.ndarray, " columns-1"]
+    """For the class frequencies. One set serves all tiles, so that no seam shows."""
+    corrections: Corrections
+    blend: Blend
+    limits: Float64[np.ndarray, " limits"]
+    """See `labelling.vegetation`. Empty if no classes are split by height."""
+    lifts: Corrections
+    ground_by_point: Bool[np.ndarray, ""]
+    covered: Int[np.ndarray, " covered"]
+    """The ASPRS classes that mean something which these classes mean too."""
+    labels: Seen
     quality: Quality
 
     @property
     def taught(self) -> list[int]:
-        return self.codes.tolist()
+        """The classes that it decides anew, whatever the scan says."""
+        return np.union1d(self.codes, self.covered).tolist()
 
-    def votes(self, features: Float32[np.ndarray, "rows width"]) -> Float32[np.ndarray, "rows classes"]:
-        return couple(self.svms.margins(features) + self.shift, len(self.codes))
+    @property
+    def column_codes(self) -> Int[np.ndarray, " columns"]:
+        codes = np.full(self.make_up.shape[1], UNCLASSIFIED)
+        codes[self.columns] = self.codes
+        return np.where(np.isin(codes, VEGETATION) & bool(len(self.limits)), VEGETATION[-1], codes)
+
+    def log_odds(
+        self, scaled: Float32[np.ndarray, "rows width"], chances: Float32[np.ndarray, "rows kinds"]
+    ) -> Float32[np.ndarray, "rows columns"]:
+        """Before the corrections."""
+        blend, merging = self.blend, np.eye(len(self.bias), dtype=np.float32)[self.columns]
+        evidence = couple(self.svms.margins(scaled), len(self.codes), blend.sharpness) @ merging
+        prior = chances @ self.make_up
+        taught = blend.prior * np.log(prior[:, :-1]) + blend.evidence * np.log(evidence + blend.floor) + self.bias
+        # The SVMs have seen nothing untaught, so that is for the network to say. Smoothing will square its odds.
+        untaught = taught.max(axis=1) + 0.5 * np.log(prior[:, -1] / np.einsum("ij->i", prior[:, :-1]))
+        return np.column_stack([taught, untaught])
+
+    def votes(
+        self,
+        xyz: Float64[np.ndarray, "rows 3"],
+        features: Float32[np.ndarray, "rows width"],
+        chances: Float32[np.ndarray, "rows kinds"],
+    ) -> Votes:
+        scaled = features * self.scale
+        return softmax(self.log_odds(scaled, chances) + self.corrections.at(xyz, scaled))
+
+    def calibrated(self, smoothed: Votes) -> Votes:
+        votes = smoothed**self.blend.certainty
+        return votes / np.einsum("ij->i", votes)[:, None]
+
+    def to_points(self, smoothed: Votes, pyramid: Pyramid) -> Prediction:
+        votes = self.calibrated(smoothed)
+        is_unsure = smoothed[:, -1] <= self.blend.untaught
+        votes[:, -1] = np.where(is_unsure, 0, votes[:, -1])
+        classes, confidence = to_points(votes, self.column_codes, pyramid, by_point=bool(self.ground_by_point))
+        if len(self.limits):
+            plants = np.flatnonzero(classes == VEGETATION[-1])
+            heights = lifted(pyramid.heights[plants], pyramid.chunk.points.xyz[plants], self.lifts)
+            classes[plants] = layer_of(heights, self.limits)
+        return Prediction(classes, np.where(pyramid.anchor_index < 0, confidence, confidence.clip(0, MOST_CONFIDENCE)))
+
+    def with_heights(self, heights: tuple[float, float]) -> "Head":
+        if not len(self.limits):
+            raise SnapjaxError("This model does not split its vegetation by height. Fit it with --vegetation-heights")
+        limits = given_limits([code for code in VEGETATION if code in self.codes], heights)
+        return replace(self, limits=limits, lifts=fit_lifts(self.labels, np.zeros(0), 1))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {**self.svms._asdict(), **self.quality._asdict(), "shift": self.shift}
+        arrays = {}
+        for name, value in vars(self).items():
+            parts = (
+                {f"{name}.{key}": part for key, part in value._asdict().items()} if name in _PARTS else {name: value}
+            )
+            arrays |= {key: np.asarray(part) for key, part in parts.items()}
+        return arrays
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray]) -> "Head":
-        svms = PairSvms(*(arrays[name] for name in PairSvms._fields))
-        quality = Quality(*(arrays[name] for name in Quality._fields))
-        return Head(arrays["codes"], svms, arrays["shift"], quality)
+        found: dict[str, Any] = {each.name: arrays[each.name] for each in fields(Head) if each.name not in _PARTS}
+        found |= {name: kind(*(arrays[f"{name}.{key}"] for key in kind._fields)) for name, kind in _PARTS.items()}
+        return Head(**found | {"blend": Blend(*(value.item() for value in found["blend"]))})
 
 
-def fit_head(examples: Iterable[Examples]) -> Head:
-    """Fit on the chunks of one survey, read one at a time. Pieces with no labels add to the class frequencies."""
-    training = gather(examples)
-    svms = fit_svms(training.features, training.classes)
-    places = find_places(training)
-    held, margins = held_out_margins(training, places)
-    crowding = 1 - len(set(zip(training.classes, places, strict=True))) / len(places)
-    shift = frequency_shift(
-        svms.margins(training.scene), margins, training.classes[held], len(training.codes), crowding
-    )
-    right = np.zeros(len(places))
-    right[held] = couple(margins + shift, len(training.codes)).argmax(axis=1) == training.classes[held]
-    return Head(training.codes, svms, shift, judge(training, places, right))
+_PARTS: dict[str, Any] = {each.name: each.type for each in fields(Head) if hasattr(each.type, "_fields")}
+
+
+def softmax(log_odds: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows columns"]:
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    return odds / np.einsum("ij->i", odds)[:, None]

@@ -34,14 +34,19 @@ def to_points(
     codes: Int[np.ndarray, " classes"],
     pyramid: Pyramid,
     vegetation_heights: tuple[float, float] | None = None,
+    *,
+    by_point: bool = False,
 ) -> Prediction:
     """A class for each of the chunk's own points, with the probability that it is right.
 
     With `vegetation_heights`, the ground is told from what stands on it point by point, and class 5 is split.
+    `by_point` asks for the first alone.
     """
     own, anchor = pyramid.chunk.own, pyramid.anchor_index
     heights, noise = pyramid.heights[own], pyramid.noise[own]
-    if vegetation_heights is None:
+    if by_point:
+        classes, confidence = _ground_or_not(votes, codes, anchor, heights)
+    elif vegetation_heights is None:
         classes, confidence = (values[anchor] for values in winners(votes, codes))
     else:
         classes, confidence = _ground_or_not(votes, codes, anchor, heights)

@@ -5,7 +5,6 @@ of the doubtful anchors, in feature space.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, Float32, Float64, Int
@@ -63,10 +62,10 @@ def _anchors_at(embedding: Embedding, places: Float64[np.ndarray, "places 3"]) -
 
 
 def _doubt(head: Head, embedding: Embedding) -> Float[np.ndarray, " anchors"]:
-    """High near the SVMs' own boundaries, and where an error costs the mean IoU most: many points, a rare class."""
-    chances = smooth(vote(replace(head, shift=np.zeros_like(head.shift)), embedding), embedding)
+    """High near the head's boundaries, and where an error costs the mean IoU most: many points, a rare class."""
+    chances = head.calibrated(smooth(vote(head, embedding), embedding, head.blend.rounds))
     points, best = embedding.counts, chances.argmax(axis=1)
-    cost = ((np.bincount(best, points, len(head.codes)) / points.sum() + 1e-3) ** -RARITY).astype(np.float32)
+    cost = ((np.bincount(best, points, chances.shape[1]) / points.sum() + 1e-3) ** -RARITY).astype(np.float32)
     sure = chances[np.arange(len(best)), best]
     expected_cost = chances @ cost + (1 - 2 * sure) * cost[best]
     return (points * expected_cost).clip(1e-12)

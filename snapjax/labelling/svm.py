@@ -11,8 +11,10 @@ from jaxtyping import Float, Float32, Int
 
 PENALTY = 3.0
 """The SVM's C."""
-SHARPNESS = 2.5
-"""Log odds for each unit of margin. With smoothing, this makes a confidence match its share of right answers."""
+NARROWNESS = 0.9
+"""The Gaussian's gamma, against the examples' variance."""
+LINEAR = 0.35
+"""The weight of the linear term."""
 
 
 class PairSvms(NamedTuple):
@@ -33,10 +35,12 @@ def class_pairs(classes: int) -> tuple[Int[np.ndarray, " pairs"], Int[np.ndarray
     return first, second
 
 
-def couple(margins: Float[np.ndarray, "rows pairs"], classes: int) -> Float[np.ndarray, "rows classes"]:
+def couple(
+    margins: Float[np.ndarray, "rows pairs"], classes: int, sharpness: float
+) -> Float[np.ndarray, "rows classes"]:
     """Class probabilities from the pairs' margins (Price et al. 1994)."""
     first, second = (np.eye(classes, dtype=np.float32)[side] for side in class_pairs(classes))
-    odds = np.exp((SHARPNESS * margins).clip(-25, 25))
+    odds = np.exp((sharpness * margins).clip(-25, 25))
     chances = 1 / (1 + (1 / odds) @ first + odds @ second)
     return chances / np.einsum("ij->i", chances)[:, None]
 
@@ -50,35 +54,42 @@ def gaussian(
     return np.exp(exponent, out=exponent)
 
 
-def fit_svms(features: Float32[np.ndarray, "examples width"], classes: Int[np.ndarray, " examples"]) -> PairSvms:
-    """Fit every pair of the classes 0, 1, ... Each class weighs the same, however many examples it has."""
+def fit_svms(
+    features: Float32[np.ndarray, "examples width"],
+    classes: Int[np.ndarray, " examples"],
+    weights: Float[np.ndarray, " examples"],
+    count: int,
+) -> PairSvms:
+    """Fit every pair of `count` classes. Each class weighs the same, however many examples it has."""
     import sklearn
     from sklearn.svm import SVC
 
-    variance = features.var(axis=0) + 1e-12
-    gamma = np.asarray(1.2 / (variance.sum() + 1e-3), np.float32)
+    variance = features.var(axis=0) + 1e-12 if len(features) else np.ones(features.shape[1], np.float32)
+    gamma = np.asarray(NARROWNESS / (variance.sum() + 1e-3), np.float32)
     kernel = gaussian(features, features, gamma)
     # A feature that hardly varies within a pair must not be blown up into noise.
     floor = 0.6 * np.minimum(variance, variance.mean()) + 0.01 * variance.mean()
 
-    firsts, seconds = class_pairs(classes.max() + 1)
+    firsts, seconds = class_pairs(count)
     dual = np.zeros((len(features), len(firsts)), np.float32)
     linear = np.zeros((features.shape[1], len(firsts)), np.float32)
     bias = np.zeros(len(firsts), np.float32)
     for pair, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
         rows = np.flatnonzero((classes == first) | (classes == second))
         own, is_first = features[rows], classes[rows] == first
-        weights = _relevance(own[is_first], own[~is_first], floor)
-        share = is_first.mean()
+        if is_first.all() or not is_first.any():
+            continue
+        relevance = _relevance(own[is_first], own[~is_first], floor)
+        share = np.average(is_first, weights=weights[rows])
         svm = SVC(C=PENALTY, kernel="precomputed")
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             svm.fit(
-                kernel[np.ix_(rows, rows)] + (own * weights) @ own.T,
+                kernel[np.ix_(rows, rows)] + (own * relevance) @ own.T,
                 is_first,
-                0.5 / np.where(is_first, share, 1 - share),
+                weights[rows] * 0.5 / np.where(is_first, share, 1 - share),
             )
         dual[rows[svm.support_], pair] = svm.dual_coef_[0]
-        linear[:, pair] = weights * (svm.dual_coef_[0] @ own[svm.support_])
+        linear[:, pair] = relevance * (svm.dual_coef_[0] @ own[svm.support_])
         bias[pair] = svm.intercept_[0]
     used = dual.any(axis=1)
     return PairSvms(features[used], dual[used], linear, bias, gamma)
@@ -91,4 +102,4 @@ def _relevance(
     between = (first.mean(axis=0) - second.mean(axis=0)) ** 2 / 4
     variance = between + (first.var(axis=0) + second.var(axis=0)) / 2 + floor
     explained = (between / variance) ** 3
-    return 0.5 * explained / (explained.sum() + 1e-12) / variance
+    return LINEAR * explained / (explained.sum() + 1e-12) / variance

@@ -1,5 +1,7 @@
 """The head's votes at the anchors, smoothed over their neighbours."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from jaxtyping import Int
 from threadpoolctl import threadpool_limits
@@ -10,32 +12,38 @@ from snapjax.labelling.head import Head
 from snapjax.labelling.layers import Votes
 from snapjax.points import Embedding, batches_of, join_rows
 
-ROUNDS = 4
 BATCH = 2048
 
 
 def vote(head: Head, embedding: Embedding) -> Votes:
     """Each anchor's own vote. Features are taken as they are made, and only where the vote can reach an own point."""
-    rows = _voters(embedding)
-    votes = np.full((len(embedding.anchors), len(head.codes)), 1 / len(head.codes), np.float32)
+    rows = _voters(embedding, head.blend.rounds)
+    votes = np.full((len(embedding.anchors), len(head.column_codes)), 1 / len(head.column_codes), np.float32)
+
+    def batches() -> Iterator[tuple[np.ndarray, ...]]:
+        done = 0
+        for features in batches_of(embedding.features, rows, BATCH):
+            some, done = rows[done : done + len(features)], done + len(features)
+            yield embedding.anchors[some], features, embedding.chances_at(some)
+
     # The products are small, so BLAS's own threads would mostly spin.
     with threadpool_limits(1, "blas"):
-        votes[rows] = join_rows(stream_in_threads(head.votes, batches_of(embedding.features, rows, BATCH)), len(rows))
+        votes[rows] = join_rows(stream_in_threads(lambda batch: head.votes(*batch), batches()), len(rows))
     return votes
 
 
-def smooth(own: Votes, embedding: Embedding) -> Votes:
+def smooth(own: Votes, embedding: Embedding, rounds: int) -> Votes:
     """Each anchor's own vote times its surroundings', so that a sure vote survives in a thin layer."""
     around, graph = own, averaging(embedding.neighbours, embedding.affinity)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         around = graph @ around
-    chances = around * own
+    chances = around * own + np.float32(1e-30)
     return chances / chances.sum(axis=1, keepdims=True)
 
 
-def _voters(embedding: Embedding) -> Int[np.ndarray, " voters"]:
+def _voters(embedding: Embedding, rounds: int) -> Int[np.ndarray, " voters"]:
     newest = heard = embedding.counts > 0
-    for _ in range(0 if heard.all() else ROUNDS):
+    for _ in range(0 if heard.all() else rounds):
         before, heard = heard, heard.copy()
         heard[embedding.neighbours[newest]] = True
         newest = heard & ~before

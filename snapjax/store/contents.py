@@ -79,14 +79,15 @@ def unpack(saved: Description, weights: Arrays, encoder: Any) -> Contents:
 
 def pack_head(head: Head, clicks: Clicks) -> Arrays:
     table = {"codes": list(clicks.table.names), "names": list(clicks.table.names.values())}
-    places = {"xyz": clicks.xyz, "codes": clicks.codes, "blank": clicks.blank}
+    places = {"xyz": clicks.xyz, "codes": clicks.codes, "blank": clicks.blank, "listed": np.array(clicks.listed, int)}
     return dict(_flatten({"head": head.arrays(), "clicks": places, "table": table}))
 
 
 def unpack_head(arrays: Arrays) -> tuple[Head, Clicks]:
     saved = _nested(arrays)
     table = ClassTable(dict(zip(saved["table"]["codes"].tolist(), saved["table"]["names"].tolist(), strict=True)))
-    return Head.from_arrays(saved["head"]), Clicks(**saved["clicks"], table=table)
+    listed = tuple(saved["clicks"].pop("listed").tolist())
+    return Head.from_arrays(saved["head"]), Clicks(**saved["clicks"], table=table, listed=listed)
 
 
 def digest_of(saved: Description, weights: Arrays) -> str:

@@ -17,7 +17,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import atomic_write, check_writable, reading, write_places, writing
 from snapjax.labelling.head import Head
 from snapjax.store.contents import Contents, describe_encoder, digest_of, pack, pack_head, unpack, unpack_head
-from snapjax.store.migrations import FORMAT, migrate, stored_digest
+from snapjax.store.migrations import FORMAT, migrate, migrate_head, stored_digest
 from snapjax.survey import Clicks
 
 MODEL, WEIGHTS, HEAD, CLICKS, CLASSES = "model.json", "weights.npz", "head.npz", "clicks.csv", "classes.csv"
@@ -144,10 +144,10 @@ def load_head(folder: Path) -> tuple[Head, Clicks] | tuple[None, None]:
         return None, None
     with _intact(folder, HEAD, advice=f"Remove {HEAD} and fit it again"):
         arrays = _read_arrays(folder / HEAD)
-        _check_format(folder, int(arrays.get("format", 1)))
+        _check_format(folder, found := int(arrays.get("format", 1)))
         if arrays["model"] != _read_json(folder, MODEL)["digest"]:
             raise ValueError("it was fitted on other features")
-        return unpack_head(arrays)
+        return unpack_head(migrate_head(arrays, found))
 
 
 def _read_json(folder: Path, name: str) -> dict[str, Any]:

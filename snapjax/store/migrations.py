@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from snapjax.store.contents import Arrays, Description, digest_of, hash_with
 
 FORMAT = 2
@@ -39,6 +41,44 @@ def _from_format_1(saved: Description, weights: Arrays) -> tuple[Description, Ar
     grid["echoes"] = False
     weights = {name: values for name, values in weights.items() if name not in ranges}
     return saved | {"scales": grid, "constants": constants, "hyperparameters": {}, "pretrained": None}, weights
+
+
+def migrate_head(arrays: Arrays, found: int) -> Arrays:
+    return _head_from_format_1(arrays) if found == 1 else arrays
+
+
+def _head_from_format_1(arrays: Arrays) -> Arrays:
+    """SVMs alone. Their support vectors are the labels that count, and the signs of their coefficients tell of what."""
+    old = {name.removeprefix("head/"): values for name, values in arrays.items() if name.startswith("head/")}
+    codes, support, dual = old["codes"], old["support"], old["dual"]
+    count, (labels, width) = len(codes), support.shape
+    pair = np.abs(dual).argmax(axis=1)
+    first, second = (side[pair] for side in np.triu_indices(count, 1))
+    classes = np.where(dual[np.arange(labels), pair] > 0, first, second)
+    head = {f"svms.{name}": old[name] for name in ("support", "dual", "linear", "gamma")}
+    head |= {"svms.bias": old["bias"] + old["shift"], "codes": codes, "columns": np.arange(count)}
+    head |= {"make_up": np.array([[1] * count + [1e-37]], np.float32), "scale": np.ones(width, np.float32)}
+    head |= {"bias": np.zeros(count, np.float32), "limits": np.zeros(0), "covered": np.zeros(0, int)}
+    blend = {
+        "prior": 1.0,
+        "evidence": 1.0,
+        "sharpness": 2.5,
+        "floor": 0.0,
+        "rounds": 4,
+        "certainty": 1.0,
+        "untaught": 1.0,
+    }
+    head |= {f"blend.{name}": value for name, value in blend.items()}
+    for part, columns in (("corrections", count + 1), ("lifts", 1)):
+        head |= {f"{part}.xyz": np.zeros((0, 3)), f"{part}.features": support[:0], f"{part}.radius": 1.0}
+        head |= {f"{part}.pulls": np.zeros((0, columns), np.float32), f"{part}.gamma": old["gamma"]}
+    head |= {"labels.xyz": np.full((labels, 3), np.nan), "labels.features": support, "labels.codes": codes[classes]}
+    head |= {"labels.chances": np.ones((labels, 1), np.float32), "labels.heights": np.zeros(labels, np.float32)}
+    head |= {"ground_by_point": False, "quality.errors": np.nan, "quality.untaught": 0.0}
+    rest = {name: values for name, values in arrays.items() if not name.startswith("head/")}
+    return (
+        rest | {"clicks/listed": np.zeros(0, int)} | {f"head/{name}": np.asarray(each) for name, each in head.items()}
+    )
 
 
 _MIGRATIONS: dict[int, Callable[[Description, Arrays], tuple[Description, Arrays]]] = {1: _from_format_1}

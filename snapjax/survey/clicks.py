@@ -53,6 +53,11 @@ class Clicks:
         return np.flatnonzero(np.bincount(self.codes)).tolist()
 
     @property
+    def names(self) -> dict[int, str]:
+        """Of the classes that have a label or are listed."""
+        return {code: self.table.name(code) for code in sorted({*self.classes, *self.listed})}
+
+    @property
     def can_fit(self) -> bool:
         return len({*self.classes, *(code for code in self.listed if code in ASPRS)}) >= 2
 

@@ -70,7 +70,7 @@ class TestSimulatedTiles:
         tile.write("tiles/2.laz")
         assert rewritten(command, *CLASSIFY) == list("0123")
 
-    @pytest.mark.parametrize("given", [{"steps": 0}, {"model": "model"}])
+    @pytest.mark.parametrize("given", [{"steps": 0}, {"model": "model", "afresh": True}])
     def test_a_run_with_nothing_to_do_returns_the_model_that_made_the_outputs(self, given, small_street):
         rows = small_street.clicks(3, seed=1)
         labels = small_street.points.xyz[rows], small_street.classes[rows]

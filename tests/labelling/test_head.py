@@ -6,16 +6,18 @@ from sklearn.svm import SVC
 
 from snapjax.errors import SnapjaxError
 from snapjax.labelling import examples, voting
-from snapjax.labelling.head import Examples, Head, fit_head
-from snapjax.labelling.svm import PENALTY, SHARPNESS, couple, fit_svms
-from tests.labelling.blobs import CODES, blobs, classify, clicks
+from snapjax.labelling.examples import Examples
+from snapjax.labelling.fitting import fit_head
+from snapjax.labelling.head import Head
+from snapjax.labelling.svm import PENALTY, couple, fit_svms
+from tests.labelling.blobs import CODES, blobs, classify, clicks, fit
 
 
 def test_the_stored_arrays_give_scikit_learns_margins():
     embedding, truth = blobs()
     rows = clicks(truth, 20)[:40]
     features, second = embedding.features[rows], truth[rows] == CODES[1]
-    svms = fit_svms(features, second.astype(int))
+    svms = fit_svms(features, second.astype(int), np.ones(40), 2)
     # With the linear term's weights read back from its coefficients, the kernel can be written out in full.
     weights = svms.linear[:, 0] / (svms.dual[:, 0] @ svms.support)
 
@@ -29,16 +31,14 @@ def test_the_stored_arrays_give_scikit_learns_margins():
 def test_coupling_recovers_the_probabilities_behind_consistent_margins():
     chances = np.random.default_rng(0).dirichlet(np.ones(4), 20)
     first, second = np.triu_indices(4, 1)
-    np.testing.assert_allclose(
-        couple(np.log(chances[:, first] / chances[:, second]) / SHARPNESS, 4), chances, atol=1e-6
-    )
+    np.testing.assert_allclose(couple(np.log(chances[:, first] / chances[:, second]) / 2.5, 4, 2.5), chances, atol=1e-6)
 
 
 def test_a_rare_class_is_not_overcounted_for_having_as_many_clicks():
     embedding, truth = blobs(noise=0.55)
     rows = clicks(truth, 30)
-    head = fit_head([Examples(embedding, rows, truth[rows])])
-    balanced = replace(head, shift=0 * head.shift)
+    head = fit(embedding, rows, truth[rows])
+    balanced = replace(head, bias=0 * head.bias)
     right, right_if_balanced = (np.mean(classify(h, embedding)[0] == truth) for h in (head, balanced))
     assert right > right_if_balanced + 0.02
 
@@ -47,39 +47,36 @@ def test_pieces_give_the_head_that_the_whole_does_and_arrays_keep_it(monkeypatch
     monkeypatch.setattr(examples, "MOST_PER_CLASS", 40)
     monkeypatch.setattr(examples, "SCENE_SAMPLE", 500)
     embedding, truth = blobs()
-    whole = fit_head([Examples(embedding, np.arange(len(truth)), truth)])
+    whole = fit(embedding, np.arange(len(truth)), truth)
     west = embedding.anchors[:, 0] < 400
     chunks = fit_head(
-        Examples(replace(embedding, anchor_index=np.flatnonzero(own)), np.arange(own.sum()), truth[own])
-        for own in (~west, west)
+        (
+            Examples(replace(embedding, anchor_index=np.flatnonzero(own)), np.arange(own.sum()), truth[own])
+            for own in (~west, west)
+        ),
+        {},
     )
     assert len(whole.svms.support) <= 3 * 40
     for name, values in Head.from_arrays(chunks.arrays()).arrays().items():
         np.testing.assert_allclose(values, whole.arrays()[name], atol=1e-5)
 
 
-def test_quality_is_near_the_truth_and_a_patch_is_one_place():
-    embedding, truth = blobs(noise=0.55)
-    rows = clicks(truth, 50)
-    head = fit_head([Examples(embedding, rows, truth[rows])])
-    found = classify(head, embedding)[0]
-    recall = np.mean([np.mean(found[truth == code] == code) for code in CODES])
-    assert np.mean(head.quality.right / head.quality.places) == pytest.approx(recall, abs=0.1)
-    assert "Held out by place" in head.quality.describe()
-
-    painted = replace(embedding, anchors=embedding.anchors / 1e4)
-    quality = fit_head([Examples(painted, rows, truth[rows])]).quality
-    assert quality.places.tolist() == [1, 1, 1]
-    assert "Too few clicks" in quality.describe({2: "ground"})
-    assert "ground has 1" in quality.describe({2: "ground"})
+@pytest.mark.parametrize("noise", [0.3, 0.45, 0.6])
+def test_the_truth_is_within_the_estimate_of_quality(noise):
+    embedding, truth = blobs(noise)
+    rows = clicks(truth, 30)
+    head = fit(embedding, rows, truth[rows])
+    least, most = head.quality.accuracy
+    assert least <= 100 * np.mean(classify(head, embedding).classes == truth) <= most < least + 35
+    assert f"{least} to {most}%" in head.quality.describe()
 
 
 def test_one_click_a_class_is_enough_and_one_class_is_not():
     embedding, truth = blobs(noise=0.05)
     rows = clicks(truth, 1)
-    assert np.mean(classify(fit_head([Examples(embedding, rows, truth[rows])]), embedding)[0] == truth) > 0.99
+    assert np.mean(classify(fit(embedding, rows, truth[rows]), embedding)[0] == truth) > 0.99
     with pytest.raises(SnapjaxError, match="two classes"):
-        fit_head([Examples(embedding, rows[:1], truth[rows[:1]])])
+        fit(embedding, rows[:1], truth[rows[:1]])
 
 
 def test_smoothing_agrees_with_a_plain_loop():
@@ -87,6 +84,8 @@ def test_smoothing_agrees_with_a_plain_loop():
     embedding = replace(blobs()[0], neighbours=rng.integers(3000, size=(3000, 4), dtype=np.int32))
     embedding = replace(embedding, affinity=rng.dirichlet(np.ones(4), 3000).astype(np.float32))
     own = around = rng.dirichlet(np.ones(3), 3000).astype(np.float32)
-    for _ in range(voting.ROUNDS):
+    for _ in range(4):
         around = (around[embedding.neighbours] * embedding.affinity[..., None]).sum(axis=1)
-    np.testing.assert_allclose(voting.smooth(own, embedding), own * around / (own * around).sum(1)[:, None], atol=1e-5)
+    np.testing.assert_allclose(
+        voting.smooth(own, embedding, 4), own * around / (own * around).sum(1)[:, None], atol=1e-5
+    )

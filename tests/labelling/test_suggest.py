@@ -5,9 +5,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from snapjax.errors import SnapjaxError
-from snapjax.labelling.head import Examples, fit_head
 from snapjax.labelling.suggest import suggest
-from tests.labelling.blobs import CODES, blobs, classify, clicks
+from tests.labelling.blobs import CODES, blobs, classify, clicks, fit
 
 NOWHERE = np.zeros((0, 3))
 
@@ -26,12 +25,12 @@ def test_with_no_labels_a_few_places_show_the_rare_class_too():
 def test_with_labels_it_asks_where_the_head_doubts_and_the_answers_help():
     embedding, truth = blobs(noise=0.4)
     rows = clicks(truth, 5)
-    head = fit_head([Examples(embedding, rows, truth[rows])])
+    head = fit(embedding, rows, truth[rows])
     before, confidence = classify(head, embedding)
     asked = rows_of(embedding, suggest([embedding], head, embedding.anchors[rows], 40))
     assert np.median(confidence[asked]) < np.quantile(confidence, 0.3)
     rows = np.concatenate([rows, asked])
-    after, _ = classify(fit_head([Examples(embedding, rows, truth[rows])]), embedding)
+    after, _ = classify(fit(embedding, rows, truth[rows]), embedding)
     assert np.mean(after != truth) < 0.85 * np.mean(before != truth)
 
 

@@ -57,6 +57,7 @@ def build_parser() -> argparse.ArgumentParser:
     classify = command("classify", "Give every point a class and a confidence.")
     _model(classify, "Only read.", required=False)
     _labels(classify, required=False)
+    _afresh(classify)
     _out(classify, "The output file; for several scans, a folder.")
     classify.add_argument("--height-above-ground", action="store_true", help="Also write HeightAboveGround.")
     _report(classify)
@@ -82,9 +83,11 @@ def build_parser() -> argparse.ArgumentParser:
     _weights(learn)
     _learning(learn, shown=True)
 
-    fit = command("fit", "Fit the SVM head on labels and save it in the model.")
+    fit = command("fit", "Add labels to the model, and fit and save its head.")
     _model(fit, "The head that it has is kept in earlier-heads.")
     _labels(fit)
+    _afresh(fit)
+    _vegetation_heights(fit)
 
     suggest = command("suggest", "Write the places that are most worth labelling next.")
     _model(suggest, "Only read.")
@@ -112,7 +115,7 @@ def build_parser() -> argparse.ArgumentParser:
     _classes(evaluate)
     evaluate.add_argument("--json", action="store_true", help="Print the scores as JSON.")
     _report(evaluate)
-    _model(evaluate, "Show its training in the report.", required=False)
+    _model(evaluate, "Score only what it predicted, and show its training in the report.", required=False)
     _overwrite(evaluate)
     for sub in commands.choices.values():  # argparse would list every option twice
         needed = [each for each in sub._actions if each.required and each.option_strings]
@@ -129,9 +132,17 @@ def build_parser() -> argparse.ArgumentParser:
 def _unaided(parser: argparse.ArgumentParser) -> None:
     text = "With no labels, also find these, such as vehicle, pole and fence."
     parser.add_argument("--find", nargs="+", action="extend", default=[], metavar="NAME", help=text)
-    text = "Where low and medium vegetation end (default: 0.5 1.5)."
-    parser.add_argument("--vegetation-heights", nargs=2, type=float, metavar="M", help=text)
+    _vegetation_heights(parser)
     _weights(parser)
+
+
+def _vegetation_heights(parser: argparse.ArgumentParser) -> None:
+    text = "Where low and medium vegetation end (default: 0.5 1.5, or where the labels put it)."
+    parser.add_argument("--vegetation-heights", nargs=2, type=float, metavar="M", help=text)
+
+
+def _afresh(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--afresh", action="store_true", help="Use only these labels, not the model's earlier ones.")
 
 
 def _weights(parser: argparse.ArgumentParser) -> None:
@@ -199,7 +210,7 @@ def _rules(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_codes,
         metavar="CODE",
-        help="Keep these too. Noise, and classes that the model was not taught, are kept anyway.",
+        help="Keep these too. Noise, and classes that yours do not cover, are kept anyway.",
     )
     group.add_argument("--reclassify-all", action="store_true", help="Do not keep the classes that were not taught.")
     group.add_argument("--min-confidence", type=float, default=0.0, metavar="P", help="Below it, give class 1.")

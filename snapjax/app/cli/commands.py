@@ -15,7 +15,8 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import ReadOptions, atomic_write, find_scans, write_places
 from snapjax.jobs import ledger
 from snapjax.progress import Progress
-from snapjax.survey import Rules, Survey, place_labels
+from snapjax.survey import Rules, Survey
+from snapjax.survey.adding import place_beside
 from snapjax.survey.clicks import label_files
 from snapjax.survey.scans import PIECE_POINTS
 
@@ -52,7 +53,8 @@ def fit(given: Namespace, progress: Progress) -> None:
     model = snapjax.load(given.model)
     model_folder.check_head_writable(given.model, label_files(given.labels, given.classes))
     with _survey(given) as survey:
-        model.fit(survey, given.labels, classes=given.classes, progress=progress).save(given.model)
+        options = {name: getattr(given, name) for name in ("classes", "afresh", "vegetation_heights")}
+        model.fit(survey, given.labels, **options, progress=progress).save(given.model)
         print(f"{_describe_fit(model)}\nSaved the head in {given.model}.")
 
 
@@ -65,7 +67,17 @@ def classify(given: Namespace, progress: Progress) -> None:
             _check_out(given, given.report, survey)
         if given.model and given.model.resolve() in (given.out.resolve(), given.out.resolve().parent):
             raise SnapjaxError(f"{given.out}: is in the model's folder, which `classify` only reads")
-        names = "model", "labels", "classes", "find", "vegetation_heights", "weights", "overwrite", "scheduler"
+        names = (
+            "model",
+            "labels",
+            "classes",
+            "afresh",
+            "find",
+            "vegetation_heights",
+            "weights",
+            "overwrite",
+            "scheduler",
+        )
         options = {name: getattr(given, name) for name in names}
         options["height_above_ground"] = given.height_above_ground
         outcome = snapjax.classify(
@@ -81,7 +93,10 @@ def classify(given: Namespace, progress: Progress) -> None:
 
             # Outputs name their own columns.
             classified = Survey(outputs, ReadOptions(given.units, given.z_units, up=given.up))
-            _write_report(given, partial(report_on, classified, model=outcome.model, scans=survey.paths))
+            _write_report(
+                given,
+                partial(report_on, classified, model=outcome.model, scans=survey.paths, kept=outcome.describe_kept()),
+            )
         survey.failures |= outcome.failures
 
 
@@ -102,7 +117,9 @@ def suggest(given: Namespace, progress: Progress) -> None:
     model = snapjax.load(given.model)
     with _survey(given) as survey:
         _check_out(given, given.out, survey)
-        clicks = given.labels and place_labels(survey.read(progress), given.labels, given.classes, to_fit=False)
+        clicks = given.labels and place_beside(
+            survey.read(progress), given.labels, given.classes, model.earlier_labels, to_fit=False
+        )
         places = model.suggest(survey, given.count, clicks, progress=progress)
         ledger.write_recorded(given.out, lambda path: write_places(path, places), given.overwrite)
         if clicks and clicks.can_fit:
@@ -139,7 +156,7 @@ def evaluate(given: Namespace, progress: Progress) -> None:
     survey, model = Survey(given.scans, _options(given)), given.model and snapjax.load(given.model)
     if given.report:
         _check_out(given, given.report, survey)
-    scores = snapjax.evaluate(survey, given.truth, classes=given.classes, progress=progress)
+    scores = snapjax.evaluate(survey, given.truth, classes=given.classes, predicted_only=bool(model), progress=progress)
     print(json.dumps(scores.summary()) if given.json else scores.describe())
     if given.report:
         from snapjax.app.reporting import report_on
@@ -184,4 +201,4 @@ def _write_report(given: Namespace, write: "partial[None]") -> None:
 def _describe_fit(model: "snapjax.Model") -> str:
     head, clicks = model.fitted()
     fitted = f"Fitted on {len(clicks.codes):,} labelled points. Classes: {clicks.table.describe()}."
-    return f"{fitted}\n{head.quality.describe(clicks.table.names)}"
+    return f"{fitted}\n{head.quality.describe()}"

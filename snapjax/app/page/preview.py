@@ -11,8 +11,9 @@ from snapjax.app import colours
 from snapjax.app.page.layers import Layer, Layers
 from snapjax.app.page.placed import Placed, Spots
 from snapjax.io import UNKNOWN
-from snapjax.labelling.head import Examples, Head, fit_head
-from snapjax.labelling.seeds import with_seeds
+from snapjax.labelling.examples import Examples
+from snapjax.labelling.fitting import fit_head, head_classes
+from snapjax.labelling.head import Head
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import suggest
 from snapjax.model import Model, Stages, pipeline
@@ -92,7 +93,11 @@ class Preview:
         for part in self.detail.parts if self.detail else ():
             self._hold_unshown(part, placed)
         examples = list(self._examples(placed))
-        return fit_head(examples) if len({code for each in examples for code in np.unique(each.codes)}) > 1 else None
+        names = {code: listed.name for code, listed in placed.draft.by_code.items()}
+        labelled = {
+            code for each in examples for code in each.codes[each.embedding.anchor_index[each.rows] >= 0].tolist()
+        }
+        return fit_head(examples, names) if len(head_classes(labelled, names, bool(self._model.network))) > 1 else None
 
     def classify(self, embedded: Embedded, head: Head | StandardHead) -> Prediction:
         classes, confidence = zip(
@@ -124,7 +129,7 @@ class Preview:
         ]
         for part, codes in labelled + [(part, placed.codes_on(spots)) for spots, part in self._unshown]:
             rows = np.flatnonzero(codes != UNKNOWN)
-            yield with_seeds(Examples(part.embedding, rows, codes[rows]), part.pyramid, sorted(placed.draft.by_code))
+            yield Examples(part.embedding, rows, codes[rows])
 
     def _hold_unshown(self, stages: Stages, placed: Placed) -> None:
         places = placed.sample()

@@ -217,5 +217,5 @@ class Session:
 
     def _advice(self) -> str:
         if head := self.colouring.head:
-            return head.quality.describe(self.draft.clicks.table.names) if isinstance(head, Head) else ""
+            return head.quality.describe() if isinstance(head, Head) else ""
         return "Label points of two classes, and the whole scan takes their colours." if self.preview else ""

@@ -1,0 +1,187 @@
+"""From labels and the names of their classes to a head. The constants were tuned as docs/accuracy.md describes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float, Float32, Int
+
+from snapjax.errors import SnapjaxError
+from snapjax.labelling.corrections import fit_corrections, shortfall_in_odds
+from snapjax.labelling.examples import Examples, Seen, chance, gather
+from snapjax.labelling.head import Blend, Head, softmax
+from snapjax.labelling.layers import GROUND, VEGETATION
+from snapjax.labelling.prior import covered_codes, fit_make_up, name_trust
+from snapjax.labelling.quality import Quality
+from snapjax.labelling.svm import fit_svms
+from snapjax.labelling.vegetation import find_limits, fit_lifts, given_limits, layer_of
+from snapjax.pretrained import classes as things
+from snapjax.pretrained.vocabulary import Meaning, meaning_of
+
+PRIOR, PRIOR_LABELS = 0.5, 30.0
+"""The prior's exponent, which halves at this many labels a class."""
+EVIDENCE, EVIDENCE_LABELS = 1.0, 0.5
+"""The SVMs' exponent, of which half is reached at this many labels a class."""
+SHARPNESS, FLOOR, ROUNDS, UNTAUGHT_ABOVE = 2.1, 1e-3, 4, 0.9
+CERTAINTY = 0.75
+SEEDS, SEED_WEIGHT, SURE = 22, 0.5, 0.7
+"""Each class gets about this many seeds, each worth this much of a label, where the prior is at least this sure."""
+SEED_SPREAD = 0.25
+SEED_DECAY = 0.3
+FREQUENCY = 0.7
+"""The exponent of a class's frequency. At 1 accuracy is best, and at 0 mean recall; mean IoU lies between."""
+RADIUS, LIKENESS = 12.0, 1.0
+"""A correction falls to half at this many voxels. Its kernel on the features is this much narrower than the SVMs'."""
+SHRINK = 0.4
+NETWORK_VARIANCE = 0.8
+
+
+def fit_head(
+    examples: Iterable[Examples],
+    names: Mapping[int, str],
+    earlier: Seen | None = None,
+    vegetation_heights: tuple[float, float] | None = None,
+) -> Head:
+    """Fit on the chunks of one survey, read one at a time. Those with no labels add to the sample of the scene.
+
+    Args:
+        names: Of the classes. One that has no label takes part if the pretrained network knows its name.
+        earlier: Another head's labels, to add to.
+        vegetation_heights: Where classes 3 and 4 end. By default, where the labels put it.
+    """
+    labels, scene, voxel, known_width = gather(examples, earlier)
+    has_network = bool(known_width)
+    codes = head_classes(labels.codes.tolist(), names, has_network)
+    if len(codes) < 2:
+        raise SnapjaxError(f"Labels of at least two classes are needed, and these have {len(codes)}.")
+    meanings = [
+        meaning_of(code, names[code]) if has_network and code in names else Meaning() for code in codes.tolist()
+    ]
+    classes = np.searchsorted(codes, labels.codes)
+    trust = name_trust(meanings, labels.chances, classes) if has_network else np.zeros(len(codes))
+
+    limits = _limits(codes, meanings, trust, labels, vegetation_heights)
+    is_layer = np.isin(codes, VEGETATION) & bool(len(limits))
+    firsts, columns = np.unique(np.where(is_layer, is_layer.argmax(), np.arange(len(codes))), return_inverse=True)
+    if is_layer.any():
+        meanings = [
+            meaning_of(0, "vegetation") if layer else each for each, layer in zip(meanings, is_layer, strict=True)
+        ]
+    if has_network:
+        told = [meanings[first] for first in firsts], trust[firsts], labels.chances, columns[classes]
+        make_up, covered = fit_make_up(*told), covered_codes(*told)
+    else:
+        make_up, covered = np.append(np.full(len(firsts), 1 / len(firsts)), 1e-37)[None].astype(np.float32), []
+
+    per_class, scale = len(classes) / len(codes), _scale(scene.features, known_width)
+    scaled, sample = labels.features * scale, scene.features * scale
+    seeds, seed_classes = _seeds(scene, make_up, codes, firsts, limits)
+    weights = np.repeat([1, SEED_WEIGHT * (3 / (3 + per_class)) ** SEED_DECAY], [len(classes), len(seeds)])
+    svms = fit_svms(np.concatenate([scaled, sample[seeds]]), np.append(classes, seed_classes), weights, len(codes))
+
+    prior = PRIOR * PRIOR_LABELS / (PRIOR_LABELS + per_class) if has_network else 1.0
+    evidence = EVIDENCE * per_class / (per_class + EVIDENCE_LABELS)
+    lifts, bias = fit_lifts(labels, limits, voxel), np.zeros(len(firsts), np.float32)
+    # Between two classes on the ground, such as road and terrain, the lower point is no likelier to be class 2.
+    on_ground = [
+        code for code, each, t in zip(codes, meanings, trust, strict=True) if not t or each.surely & things.GROUND
+    ]
+    head = Head(
+        codes=codes,
+        columns=columns,
+        make_up=make_up,
+        scale=scale,
+        svms=svms,
+        bias=bias,
+        corrections=lifts,  # this and the quality follow below
+        blend=Blend(prior, evidence, SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE),
+        limits=limits,
+        lifts=lifts,
+        ground_by_point=np.asarray(on_ground == [GROUND] and has_network),
+        covered=np.array(covered, int),
+        labels=labels,
+        quality=Quality(np.asarray(np.nan), np.asarray(0.0)),
+    )
+    odds = head.log_odds(sample[::2], scene.chances[::2])
+    head = replace(
+        head, bias=_frequency_bias(odds[:, :-1], (scene.chances @ make_up).mean(axis=0)[:-1] ** prior, per_class)
+    )
+    shortfall = shortfall_in_odds(head.log_odds(scaled, labels.chances), columns[classes])
+    corrections = fit_corrections(
+        labels.xyz, scaled, shortfall, RADIUS * voxel * (3 / (2 + per_class)) ** SHRINK, LIKENESS * float(svms.gamma)
+    )
+    head = replace(head, corrections=corrections)
+    # Smoothing multiplies a vote by its surroundings', which are much like it.
+    votes = head.calibrated(
+        softmax(2 * np.log(head.votes(scene.xyz[::2], scene.features[::2], scene.chances[::2]) + 1e-30))
+    )
+    return replace(head, quality=Quality.of(votes))
+
+
+def head_classes(labelled: Iterable[int], names: Mapping[int, str], has_network: bool) -> Int[np.ndarray, " classes"]:
+    """The codes that have a label, or a name that the network knows."""
+    known = (code for code, name in names.items() if has_network and any(meaning_of(code, name)))
+    return np.array(sorted({*labelled, *known}), int)
+
+
+def _limits(
+    codes: Int[np.ndarray, " classes"],
+    meanings: Sequence[Meaning],
+    trust: Float[np.ndarray, " classes"],
+    labels: Seen,
+    given: tuple[float, float] | None,
+) -> np.ndarray:
+    """Those of the vegetation's layers, or none: codes 3, 4 and 5 may also stand for something else altogether."""
+    layers = [code for code in codes.tolist() if code in VEGETATION]
+    is_plant = np.array([each.surely <= things.VEGETATION for each in meanings]) & (trust > 0)
+    if len(layers) < 2 or not (given or is_plant[np.isin(codes, layers)].all()):
+        return np.zeros(0)
+    limits = given_limits(layers, given) if given else find_limits(layers, labels)
+    return np.zeros(0) if limits is None else limits
+
+
+def _scale(features: Float32[np.ndarray, "sample width"], known_width: int) -> Float32[np.ndarray, " width"]:
+    """The network's features count about as much as the scan's own, even on a scan in which it sees little variety."""
+    scale = np.ones(features.shape[1], np.float32)
+    if known_width:
+        scale[-known_width:] = np.sqrt(NETWORK_VARIANCE / (features[:, -known_width:].var(axis=0).sum() + 0.2))
+    return scale
+
+
+def _seeds(
+    scene: Seen,
+    make_up: Float32[np.ndarray, "kinds columns"],
+    codes: Int[np.ndarray, " classes"],
+    firsts: Int[np.ndarray, " columns-1"],
+    limits: np.ndarray,
+) -> tuple[Int[np.ndarray, " seeds"], Int[np.ndarray, " seeds"]]:
+    """Rows of the scene whose class the prior is sure of, and those classes.
+
+    People click what is wrong, so their labels alone would show the SVMs nothing but the exceptions.
+    """
+    prior = (scene.chances @ make_up)[:, :-1]
+    classes = firsts[prior.argmax(axis=1)]
+    if len(limits):
+        plants = np.isin(codes[classes], VEGETATION)
+        classes[plants] = np.searchsorted(codes, layer_of(scene.heights[plants], limits))
+    is_sure, luck, found = prior.max(axis=1) > SURE, chance(scene.xyz[:, ::-1]), []
+    for index in range(len(codes)):
+        rows = np.flatnonzero(is_sure & (classes == index))
+        count = int(SEEDS * (len(rows) * len(codes) / len(classes)) ** SEED_SPREAD)
+        found.append(rows[np.unique(luck[rows], return_index=True)[1][:count]])
+    seeds = np.concatenate(found)
+    return seeds, classes[seeds]
+
+
+def _frequency_bias(
+    log_odds: Float32[np.ndarray, "sample columns"], allowed_for: Float[np.ndarray, " columns"], per_class: float
+) -> Float32[np.ndarray, " columns"]:
+    """The SVMs treat all classes alike, but a street has a hundred points of ground to each one of wire.
+
+    Frequencies are found by expectation-maximisation (Saerens et al. 2002), less what the prior has `allowed_for`.
+    """
+    bias = np.zeros(log_odds.shape[1])
+    for _ in range(3):
+        found = softmax(2 * (log_odds + bias)).mean(axis=0)
+        bias = FREQUENCY * per_class / (per_class + 5) * np.log((found + 1e-3) / (allowed_for + 1e-3))
+    return bias.astype(np.float32)

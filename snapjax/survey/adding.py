@@ -1,0 +1,75 @@
+"""New labels beside those that a model has already."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from snapjax.errors import SnapjaxError
+from snapjax.io import ClassTable
+from snapjax.io.classes import name_key
+from snapjax.labelling.examples import Seen
+from snapjax.survey.clicks import AnyLabels, Clicks, find_table, place_labels
+from snapjax.survey.matching import copies_of
+from snapjax.survey.scans import Survey
+
+
+def place_beside(
+    survey: Survey,
+    labels: AnyLabels,
+    classes: ClassTable | str | Path | None,
+    earlier: Clicks | None,
+    *,
+    to_fit: bool = True,
+) -> Clicks:
+    """As `place_labels`, but a class of the `earlier` labels keeps its code, and one new label is enough."""
+    if earlier is None:
+        return place_labels(survey, labels, classes, to_fit=to_fit)
+    ours, given = earlier.table, find_table(survey, classes) or ClassTable()
+    if classes is not None:
+        _check_agreement(given, ours)
+    free = {code: name for code, name in given.names.items() if code not in ours.names and ours.code(name) is None}
+    table = ClassTable(dict(sorted((ours.names | free).items())), given.colours | ours.colours)
+    clicks = place_labels(survey, labels, table, to_fit=False)
+    _check_agreement(clicks.table, ours)
+    if to_fit and not len(clicks.codes):
+        raise SnapjaxError(f"No label lies on a point of {survey.name}")
+    return clicks
+
+
+def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen) -> tuple[Clicks, Seen | None]:
+    """All the labels, and what a head saw of those old ones that still count.
+
+    New labels that repeat half of the old ones on these scans are a revision of them: what they leave out is dropped.
+    """
+    places, is_repeated = survey.frame.to_metres(old.xyz), np.zeros(len(old.codes), bool)
+    if len(old.codes) and len(new.codes):
+        is_repeated[copies_of(places, survey.frame.to_metres(new.xyz))[0]] = True
+    is_here = _lies_on(survey, places)
+    is_revision = is_repeated.any() and 2 * is_repeated.sum() >= is_here.sum()
+    if is_revision and is_here.all():
+        return new, None
+    kept = ~(is_here if is_revision else is_repeated)
+    joined = replace(
+        new,
+        xyz=np.concatenate([old.xyz[kept], new.xyz]),
+        codes=np.concatenate([old.codes[kept], new.codes]),
+        blank=np.unique(np.concatenate([old.blank, new.blank]), axis=0),
+        table=ClassTable(dict(sorted((old.table.names | new.table.names).items())), new.table.colours),
+        listed=new.listed or old.listed,
+    )
+    return joined, seen.take(~_lies_on(survey, seen.xyz)) if is_revision else seen
+
+
+def _lies_on(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Bool[np.ndarray, " places"]:
+    return np.any([tile.outline.box.grown(1e-3).holds(places) for tile in survey.tiles], axis=0)
+
+
+def _check_agreement(given: ClassTable, ours: ClassTable) -> None:
+    for code, name in given.names.items():
+        if ours.code(name) not in (None, code) or name_key(ours.names.get(code, name)) != name_key(name):
+            raise SnapjaxError(
+                f"The labels' class {code} {name} does not agree with the model's classes ({ours.describe()}). "
+                "Use the model's names and codes, or drop its earlier labels with --afresh"
+            )
