@@ -99,7 +99,7 @@ class Layers:
 
         def triangulate(window: Window) -> Batch:
             tin, box = Tin(self._within(self._box(window).grown(self._hole), layer)), self._box(window)
-            raster.windows[window].flat = tin.heights(self._centres(window), self._hole)
+            raster.windows[window][:] = tin.heights(self._centres(window), self._hole).reshape(WINDOW, WINDOW)
             rims = tin.rims(self._hole)
             return _batch(rims[box.holds(rims)], layer)
 
