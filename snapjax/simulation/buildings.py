@@ -21,7 +21,7 @@ def house(world: World, site: Site, length: float, depth: float, storeys: float 
     flat = dice.chance(world.flat_roofs + 0.3 * (height > 14)) or depth > 22
     site, height, flat = _settle(world, site, length, depth, height, flat)
     wing(world, site, length, depth, height, flat)
-    for _ in dice.count(1.1):
+    for _ in dice.count(1.1 + 0.7 * world.detailed):
         size = dice.uniform(0.25, 0.7) * min(length, 25), dice.uniform(0.4, 1) * depth
         annex = site.moved(dice.around(length / 2), dice.choice((-1, 1)) * depth * dice.uniform(0.3, 0.7))
         if world.land.is_free(*_beyond(annex, site, size[1] / 2)):

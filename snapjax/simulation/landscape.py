@@ -42,7 +42,7 @@ class Block(NamedTuple):
 
 def landscape(dice: Dice, side: float, spacing: float, beam: float, *, from_street: bool) -> World:
     """A random world of this side, with the detail that a sensor of this spacing and beam would see."""
-    region = dice.choices(list(REGIONS), (5, 4, 1.5, 1.2, 0.8) if from_street else (5, 2.5, 2, 2.2, 1.6))[0]
+    region = dice.choices(list(REGIONS), (6, 4, 1.2, 0.8, 0.5) if from_street else (5, 2.5, 2, 2.2, 1.6))[0]
     steep = dice.chance(
         {"wild": 0.6, "city": 0.15}.get(region, 0.3) * (0.4 if from_street else 1 + 0.5 * (spacing > 0.7))
     )
@@ -223,7 +223,7 @@ def _line_street(world: World, start: Site, length: float, use: str, road: float
                 yield site
 
     if road > 2.8 and not rural:
-        for site in sites(dice.uniform(5.4, 7), -1.1, dice.choice((0, 0.2, 0.6, 0.9))):
+        for site in sites(dice.uniform(5.4, 7), -1.1, dice.choice((0, 0.1, 0.2, 0.5, 0.9))):
             objects.vehicle(world, site.moved(turn=dice.choice((0, math.pi))))
     if dice.chance(0.45):
         height = world.tree_height * dice.uniform(0.4, 1)

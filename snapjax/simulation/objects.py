@@ -12,7 +12,7 @@ from snapjax.simulation.world import World
 def vehicle(world: World, site: Site) -> None:
     """A car, a van or a lorry."""
     dice = world.dice
-    paint, size = Material(echo=dice.choice((1, 1, 0.9, 0.4))), dice.choices(("car", "van", "lorry"), (16, 3, 1))[0]
+    paint, size = Material(echo=dice.choice((1, 1, 0.9, 0.4))), dice.choices(("car", "van", "lorry"), (20, 2, 0.7))[0]
     length = {"car": dice.uniform(3.6, 5), "van": dice.uniform(4.6, 6.5), "lorry": dice.uniform(7, 14)}[size]
     width, slope = dice.uniform(1.65, 1.9) + 0.6 * (size == "lorry"), (world.slope(site, length), 0)
     if size == "car":

@@ -127,6 +127,8 @@ def spinning(dice: Dice) -> Surveyed:
             (128, -22, 20),
         )
     )
+    if high < 5 and dice.chance(0.6):  # on rising ground, the top beam meets a wall at the height of a car
+        high -= dice.uniform(1, 2.8)
     shares = np.linspace(1, 0, beams) ** dice.uniform(1, 1.3)
     elevations, solids = np.radians(high + (low - high) * shares), Solids.of(world.rows)
     receiver, mast = Receiver(dice.scale(0.008, 0.035), scatter=dice.scale(0.002, 0.015)), dice.uniform(1.6, 2.2)
@@ -159,7 +161,7 @@ def indoor(dice: Dice) -> Surveyed:
 
 
 SENSORS: dict[Callable[[Dice], Surveyed], float] = {
-    airborne: 56, photogrammetry: 9, mobile: 14, spinning: 16, tripod: 4, indoor: 1,
+    airborne: 52, photogrammetry: 9, mobile: 13, spinning: 22, tripod: 3, indoor: 1,
 }  # fmt: skip
 """How often each is drawn."""
 
