@@ -48,6 +48,7 @@ def test_classify_your_scan():
     text = execute(read("classify_your_scan"), LEARN_OPTIONS="--steps 0")
     results = Path("snapjax/simulated-street.laz-results")
     assert set(laspy.read(results / "classified.laz").classification) == set(NAMES)
+    assert {2, 5, 6} <= set(laspy.read(results / "standard.laz").classification)
     assert len((results / "next.csv").read_text().splitlines()) == 31
     assert all(words in text for words in ("Device: cpu", "simulated street", "<iframe"))
 
