@@ -60,9 +60,10 @@ def learn(
     from snapjax.training.sharding import on_first_host
 
     base = start if start is None or isinstance(start, Model) else load(start, encoder=encoder)
-    if base and not base.extractor:
+    own = base.extractor if base else None
+    if base and not own:
         raise SnapjaxError("The model to start from has learned nothing from a scan, so there is nothing to fine-tune")
-    chosen, encoder = choose_settings(preset, settings, base), encoder or (base and base.extractor.encoder)
+    chosen, encoder = choose_settings(preset, settings, base), encoder or (own and own.encoder)
     network = base.network if base and weights is None else choose_network(chosen, weights)
     folder = None if folder is None else Path(folder)
     if folder is not None and model_folder.is_finished(folder):
@@ -87,7 +88,7 @@ def learn(
     if folder is not None:
         on_first_host(lambda: _claim(folder, _job(survey, chosen, network, encoder, base)))
     try:
-        checkpoints, earlier = folder and folder / model_folder.CHECKPOINTS, base.extractor.learned if base else None
+        checkpoints, earlier = folder and folder / model_folder.CHECKPOINTS, own.learned if own else None
         learned = method.learn(Training(pyramids(), [*map(len, samples)], earlier, checkpoints, progress))
     except SnapjaxError:
         if folder is not None:
@@ -125,9 +126,9 @@ def learn_beside(
 def choose_settings(preset: str | None, changes: dict[str, Any], base: Model | None = None) -> Any:
     if preset is not None and preset not in PRESETS:
         raise SnapjaxError(f"'{preset}' is not a preset. Choose from {', '.join(PRESETS)}")
-    if base and preset not in (None, base.extractor.settings.name):
-        raise SnapjaxError(f"The model to start from has the preset {base.extractor.settings.name}, not {preset}")
-    defaults = base.extractor.settings if base else PRESETS[preset or "scene"]()
+    defaults = base.extractor.settings if base and base.extractor else PRESETS[preset or "scene"]()
+    if preset not in (None, defaults.name):
+        raise SnapjaxError(f"The model to start from has the preset {defaults.name}, not {preset}")
     known = [each.name for each in fields(defaults)]
     if unknown := [name for name in changes if name not in known]:
         raise SnapjaxError(f"The {defaults.name} preset has no setting {unknown[0]}. It has {', '.join(known)}")
@@ -143,7 +144,7 @@ def choose_network(settings: Any, weights: Weights) -> Network | None:
 
 
 def _digest(network: Network | None) -> str | None:
-    return network and hash_with(network.description, network.arrays)
+    return hash_with(network.description, network.arrays) if network else None
 
 
 def _job(

@@ -15,6 +15,8 @@ from snapjax.simulation.kinds import Kind
 UNCLASSIFIED = 1
 RELIABLE = (2, 3, 4, 5, 6)
 """A scan's other classes, such as water or wires, were probably found with more care than the network takes."""
+SURE_OF_WATER = 0.9
+"""A level field looks like a lake. Called water it leaves a hole in the terrain, and a lake called ground does not."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,11 @@ class StandardHead:
         return {"codes": self.codes, "vegetation_heights": np.array(self.vegetation_heights)}
 
     def votes(self, chances: Float32[np.ndarray, "rows kinds"]) -> Float32[np.ndarray, "rows classes"]:
-        return chances @ self._classes
+        votes, (ground, water) = chances @ self._classes, (self.codes.tolist().index(code) for code in (2, 9))
+        doubtful = np.flatnonzero(votes[:, water] < SURE_OF_WATER)
+        votes[doubtful, ground] += votes[doubtful, water]
+        votes[doubtful, water] = 0
+        return votes
 
     @cached_property
     def _classes(self) -> Float32[np.ndarray, "kinds classes"]:

@@ -32,8 +32,9 @@ class Graph(NamedTuple):
     def padded(self, rows: int, rows_above: int) -> "Graph":
         """Of one pyramid, as a batch of one. No real row has an edge or a child among the new ones."""
         extra = rows - len(self.parents)
-        arrays = (np.pad(array, ((0, extra), (0, 0)))[None] for array in self[:3])
-        return Graph(*arrays, np.pad(self.parents, (0, extra), constant_values=rows_above - 1)[None])
+        inputs, positions, neighbours = (np.pad(array, ((0, extra), (0, 0)))[None] for array in self[:3])
+        parents = np.pad(self.parents, (0, extra), constant_values=rows_above - 1)[None]
+        return Graph(inputs, positions, neighbours, parents)
 
 
 def network_grid(grid: Grid) -> Grid:
@@ -43,7 +44,7 @@ def network_grid(grid: Grid) -> Grid:
 
 def read_pyramid(pyramid: Pyramid) -> list[Graph]:
     """Each level's shapes, with the mean of its anchors' readings, finest level first."""
-    readings, graphs = _readings(pyramid), []
+    readings, graphs = _readings(pyramid), list[Graph]()
     middle = np.median(pyramid.levels[-1].voxels, axis=0)
     for level, above in zip(pyramid.levels, [*pyramid.levels[1:], None], strict=True):
         readings = level.cells.mean(readings) if graphs else readings

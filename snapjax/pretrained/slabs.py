@@ -127,5 +127,5 @@ def _apply(module: nn.Module, params: Any, *inputs: jax.Array) -> tuple[Any]:
 
 @jax.jit(static_argnums=0)
 def _read_out(readout: Readout, params: Any, centre: jax.Array, scale: jax.Array, x: jax.Array) -> tuple[Any, Any]:
-    features, scores = readout.apply({"params": params}, x)
+    ((features, scores),) = _apply(readout, params, x)
     return ((features - centre) / scale).astype(jnp.float16), jax.nn.softmax(scores)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Float32, Int
 
 from snapjax.simulation.land import Land
-from snapjax.simulation.solids import Form, Material, Solids
+from snapjax.simulation.solids import Form, Solids
 
 TERRAIN = -1
 """Stands for a solid's number where a ray meets the land."""
@@ -61,10 +61,10 @@ def hit_solids(rays: Rays, solids: Solids, rng: np.random.Generator, gaps: float
         step = np.einsum("ijn,in->jn", matrix, rays.directions.take(ray, axis=1))
         enter, leave = _crossing(form, start, step, solids.tapers.T.take(solid, axis=1))
         met = np.flatnonzero((enter < np.minimum(leave, rays.range)) & (enter > 0))
-        met = met[rng.random(len(met)) < Material(*solids.materials.T).cover[solid[met]]]
+        met = met[rng.random(len(met)) < solids.material_of(solid[met]).cover]
         solid, ray, distance, leave = solid[met], ray[met], enter[met], leave[met]
         for _ in range(4):
-            material = Material(*solids.materials.take(solid, axis=0).T)
+            material = solids.material_of(solid)
             distance = distance + material.free_path * rng.standard_exponential(len(ray), np.float32)
             inside, porous = distance < leave, material.free_path > 0
             x, y, z = (rays.at(ray, distance) / clump_size + rng.normal(0, 0.15, len(ray))).astype(np.int32)

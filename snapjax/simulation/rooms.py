@@ -26,8 +26,12 @@ def room(dice: Dice, length: float, width: float) -> World:
     for _ in dice.count(length * width / 8):
         site = world.site(dice.around(length / 2 - 1), dice.around(width / 2 - 1), dice.heading())
         if math.hypot(site.x, site.y) > 1.2:
-            dice.choices((_furniture, objects.person, lambda *at: plants.bush(*at, 0.7)), (10, 1, 0.5))[0](world, site)
+            dice.choices((_furniture, objects.person, _pot_plant), (10, 1, 0.5))[0](world, site)
     return world
+
+
+def _pot_plant(world: World, site: Site) -> None:
+    plants.bush(world, site, 0.7)
 
 
 def _furniture(world: World, site: Site) -> None:

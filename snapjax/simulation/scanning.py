@@ -7,7 +7,7 @@ from jaxtyping import Float32, Int
 
 from snapjax.simulation.kinds import Kind
 from snapjax.simulation.rays import TERRAIN, Hits, Rays, echoes, hit_solids, hit_terrain, number_echoes
-from snapjax.simulation.solids import Material, Solids
+from snapjax.simulation.solids import Solids
 from snapjax.simulation.world import World
 
 TURF = 0.2
@@ -51,7 +51,7 @@ def scan(world: World, solids: Solids, rays: Rays, receiver: Receiver) -> Echoes
     xyz = rays.at(hits.rays, hits.distances)
     on_land = hits.solids == TERRAIN
     kinds = np.where(on_land, land.sample(land.surface, xyz, order=0), np.append(solids.kinds, 0)[hits.solids])
-    material = Material(*np.vstack([solids.materials, Material()]).take(hits.solids, axis=0).T)
+    material = solids.material_of(hits.solids)
     heard = rng.random(len(kinds)) < np.where(kinds == Kind.WATER, world.water_echo, material.echo)
 
     behind = rng.normal(0, receiver.noise, len(kinds))

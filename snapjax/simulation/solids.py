@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float32, Int
@@ -51,6 +51,10 @@ class Solids(NamedTuple):
         table = np.array(rows, np.float32).reshape(-1, 21)
         forms, kinds = table[:, :2].T.astype(np.uint8)
         return Solids(forms, kinds, table[:, 2:5], table[:, 5:14].reshape(-1, 3, 3), table[:, 14:16], table[:, 16:])
+
+    def material_of(self, rows: Int[np.ndarray, " hits"]) -> Any:
+        """A `Material` whose fields are arrays. The row -1 is plain hard matter."""
+        return Material(*np.vstack([self.materials, np.array(HARD, np.float32)]).take(rows, axis=0).T)
 
     def corners(self) -> Float32[np.ndarray, "solids 8 3"]:
         signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float32)

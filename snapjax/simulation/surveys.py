@@ -115,6 +115,7 @@ def spinning(dice: Dice) -> Surveyed:
     """One sweep of a scanner with 16 to 128 beams, or a few sweeps together."""
     reach, sweeps = dice.uniform(50, 90), dice.choice((1, 1, 1, 1, 3))
     world = landscape(dice, 1.6 * reach, 0.1, dice.uniform(0.01, 0.05), from_street=True)
+    high: float
     beams, low, high = dice.choice(
         (
             (64, -25, 2),
