@@ -94,8 +94,7 @@ def learn(
         if folder is not None:
             model_folder.abandon(folder)
         raise
-    names = {tile.digest: Path(tile.name).name for tile in survey.tiles}
-    model = Model(grid, Extractor(chosen, learned, encoder), names, survey.frame.describe(), network)
+    model = Model(grid, Extractor(chosen, learned, encoder), survey.names, survey.frame.describe(), network)
     if folder is not None:
         on_first_host(lambda: model_folder.finish(folder, model))
     return model

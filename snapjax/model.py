@@ -33,6 +33,7 @@ from snapjax.store.weights import Weights, load_network
 from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey
 from snapjax.survey.adding import add_labels, place_beside
 from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, read_chunk, sampled_plans
+from snapjax.survey.clicks import find_table
 from snapjax.survey.features import Features, gather_features
 from snapjax.survey.layout import Block, ChunkPlan
 from snapjax.survey.matching import copies_of
@@ -71,7 +72,7 @@ def pipeline(
     if head is None:
         return Stages(pyramid, embedding)
     if isinstance(head, StandardHead):  # no labels: the network's own classes
-        votes = head.votes(embedding.chances)
+        votes = head.votes(embedding)
         return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, head.vegetation_heights))
     votes = smooth(vote(head, embedding), embedding, head.blend.rounds)  # prior, SVMs and corrections, over neighbours
     return Stages(pyramid, embedding, head.to_points(votes, pyramid))
@@ -276,12 +277,7 @@ class Model(Contents):
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
                 f"{self.units}. Give the same --units, --z-units and --up"
             )
-        if (
-            self.extractor
-            and not all(is_known)
-            and survey.count >= FEWEST_TO_JUDGE
-            and survey.spacing > SPARSEST * self.grid.spacing
-        ):
+        if not all(is_known) and survey.count >= FEWEST_TO_JUDGE and survey.spacing > SPARSEST * self.grid.spacing:
             raise SnapjaxError(
                 f"{survey.name}: is too sparse for this model. Its points are {survey.spacing:.2g} m apart, and the "
                 f"model learned from points {self.grid.spacing:.2g} m apart. Check the units, or learn from this scan"
@@ -345,9 +341,12 @@ def pretrained_model(
     """
     head, network = StandardHead.finding(find, check_heights(vegetation_heights)), load_network(weights)
     survey, nowhere = Survey.of(scans).read(progress), np.zeros((0, 3))
-    table = ClassTable(head.names).including([*head.codes, *head.taught, HIGH_NOISE])
+    table, taken = find_table(survey) or ClassTable(), {code for tile in survey.tiles for code in tile.outline.classes}
+    head = head.numbered(table.names, taken)
+    own = {code: name for code, name in table.names.items() if code in taken and code not in head.taught}
+    table = ClassTable(own | head.names).including([*head.codes, *head.taught, HIGH_NOISE])
     grid, clicks = standard_grid(survey.samples()), Clicks(nowhere, np.zeros(0, np.int32), nowhere, table)
-    return Model(grid, None, {}, survey.frame.describe(), network, head, clicks)
+    return Model(grid, None, survey.names, survey.frame.describe(), network, head, clicks)
 
 
 def load(folder: str | Path, *, encoder: Any = None) -> Model:

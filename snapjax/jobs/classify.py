@@ -90,6 +90,9 @@ def classify(
         model: A model or its folder. Without one, a model is learned with `preset` and `settings`, fitted on `labels`
             and saved beside `out`.
         labels: As for `Model.fit`, with `classes` and `afresh`. They are added to a `model`'s for this run alone.
+        find: With neither `model` nor `labels`, the pretrained network gives the standard classes, and these too.
+        vegetation_heights: Where low and medium vegetation end, in metres.
+        weights: Pretrained weights of your own.
         rules: Which points keep the class that they have.
         height_above_ground: Also write PDAL's `HeightAboveGround`, in the scan's vertical unit.
         overwrite: Also replace files that snapjax did not write, or that were edited since.
@@ -107,7 +110,7 @@ def classify(
         raise SnapjaxError("--find is for a run with no labels and no model. Otherwise, click a point of that class")
     if is_unaided and (preset or settings):
         raise SnapjaxError("A preset and its settings are for learning, which needs --labels")
-    model = model and _given_model(model, labels, bool(preset or settings or weights))
+    model = None if model is None else _given_model(model, labels, bool(preset or settings or weights))
     chosen, rules, folder = choose_settings(preset, settings), rules or Rules(), None
     survey = scans if isinstance(scans, Survey) else Survey(scans, skip_bad=True)
     if scheduler:

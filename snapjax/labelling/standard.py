@@ -1,14 +1,16 @@
 """The head that needs no labels: it gathers the network's kinds into the standard classes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 from jaxtyping import Float32, Int
 
 from snapjax.errors import SnapjaxError
 from snapjax.labelling.layers import VEGETATION_HEIGHTS
+from snapjax.points import Embedding
 from snapjax.pretrained.classes import OPTIONAL, STANDARD, Thing, mask
 from snapjax.simulation.kinds import Kind
 
@@ -32,6 +34,18 @@ class StandardHead:
             tuple(sorted({_named(word) for word in words if word.strip()} - {*STANDARD})), vegetation_heights
         )
 
+    def numbered(self, names: Mapping[int, str], taken: Collection[int]) -> "StandardHead":
+        """With no code from 64 that the scan uses for something else. `names` are the scan's own, if it has any."""
+        free = (code for code in count(OPTIONAL[-1].code + 1) if code not in taken)
+
+        def renumbered(thing: Thing) -> Thing:
+            if thing.code < 64:
+                return thing
+            same = (code for code, name in names.items() if code in taken and code >= 64 and _meaning(name) == thing)
+            return thing._replace(code=next(same, None) or (next(free) if thing.code in taken else thing.code))
+
+        return replace(self, found=tuple(map(renumbered, self.found)))
+
     @property
     def codes(self) -> Int[np.ndarray, " classes"]:
         return np.array([UNCLASSIFIED, *(thing.code for thing in STANDARD + self.found)])
@@ -49,8 +63,9 @@ class StandardHead:
     def arrays(self) -> dict[str, np.ndarray]:
         return {"codes": self.codes, "vegetation_heights": np.array(self.vegetation_heights)}
 
-    def votes(self, chances: Float32[np.ndarray, "rows kinds"]) -> Float32[np.ndarray, "rows classes"]:
-        votes, (ground, water) = chances @ self._classes, (self.codes.tolist().index(code) for code in (2, 9))
+    def votes(self, embedding: Embedding) -> Float32[np.ndarray, "anchors classes"]:
+        assert embedding.chances is not None
+        votes, (ground, water) = embedding.chances @ self._classes, (self.codes.tolist().index(code) for code in (2, 9))
         doubtful = np.flatnonzero(votes[:, water] < SURE_OF_WATER)
         votes[doubtful, ground] += votes[doubtful, water]
         votes[doubtful, water] = 0
@@ -64,12 +79,15 @@ class StandardHead:
         return np.eye(len(self.codes), dtype=np.float32)[owner]
 
 
-def _named(word: str) -> Thing:
+def _meaning(word: str) -> Thing | None:
     key = word.strip().casefold()
     key = {"car": "vehicle", "cars": "vehicle", "people": "person", "wall": "facade", "walls": "facade"}.get(key, key)
-    for thing in STANDARD + OPTIONAL:
-        if key in (thing.name, f"{thing.name}s"):
-            return thing
+    return next((thing for thing in STANDARD + OPTIONAL if key in (thing.name, f"{thing.name}s")), None)
+
+
+def _named(word: str) -> Thing:
+    if thing := _meaning(word):
+        return thing
     raise SnapjaxError(
         f"The network does not know '{word.strip()}'. It can find {', '.join(thing.name for thing in OPTIONAL)}. "
         "For any other class, give a few clicks with --labels"

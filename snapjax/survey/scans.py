@@ -79,6 +79,11 @@ class Survey:
         return self.tiles[0].name + (f" and {len(self.tiles) - 1} more" if len(self.tiles) > 1 else "")
 
     @property
+    def names(self) -> dict[str, str]:
+        """Each tile's name, without its folder, by the digest of its contents."""
+        return {tile.digest: Path(tile.name).name for tile in self.tiles}
+
+    @property
     def notes(self) -> list[str]:
         """How the files are read."""
         return list(dict.fromkeys(note for tile in self.tiles for note in tile.scan.notes))

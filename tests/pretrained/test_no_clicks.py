@@ -91,6 +91,13 @@ def test_the_command_needs_no_labels_and_finds_more_on_request(command, street_f
     assert "up to date: 4" in command("classify", street_files / "tiles", "--out", "tiles")
 
 
+def test_a_found_thing_takes_no_code_that_the_scan_uses_for_something_else(command, street_files, small_street):
+    command("classify", street_files / "truth.laz", "--out", "out.laz", "--find", "vehicle", "--reclassify-all")
+    found = np.array(laspy.read("out.laz").classification)
+    assert 64 not in found
+    assert (found[small_street.classes == 64] == 72).mean() > 0.5
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
