@@ -43,7 +43,7 @@ def train_weights(run: entry.Run, steps: int | None = None, start: str | None = 
     if steps < 1:
         raise SnapjaxError(f"--steps must be at least 1, not {steps}")
     earlier = start and load_network(None if start == "shipped" else start)
-    unet = UNet(**earlier.description["unet"]) if earlier else UNet(len(Kind))
+    unet = earlier.unet() if earlier else UNet(len(Kind))
     real = list(read_scans(run.data)) if run.data else []
     batches = Batches(real, rows=jax.device_count(platform()), first=3 if run.budget == "smoke" else 100)
     variables = {"params": earlier.variables()["params"]} if earlier else None

@@ -1,12 +1,15 @@
 """A trained U-Net as plain data, which needs no JAX to load or to store."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from snapjax.geometry.grid import Grid
 from snapjax.pretrained import inputs
+
+if TYPE_CHECKING:
+    from snapjax.nn.unet import UNet
 
 REACH = 8
 """In the widest voxels. Edges could carry news further, but from there on it changes hardly any label."""
@@ -18,6 +21,12 @@ class Network:
     """The version of its `inputs`, and the `unet`'s fields."""
     arrays: dict[str, np.ndarray]
     """The parameters by their paths, then the `centre` and `scale` that make the features about 1 long."""
+
+    def unet(self) -> "UNet":
+        from snapjax.nn.unet import UNet
+
+        fields = self.description["unet"]
+        return UNet(fields["classes"], tuple(fields["widths"]), tuple(fields["depths"]), fields["features"])
 
     def variables(self) -> dict[str, Any]:
         """The arrays as a tree, in single precision."""

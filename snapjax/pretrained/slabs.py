@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Float, Float32, Int
 
 from snapjax.geometry.pyramid import Level
-from snapjax.nn.unet import Block, Handing, Reader, Readout, UNet
+from snapjax.nn.unet import Block, Handing, Reader, Readout
 from snapjax.pretrained.inputs import Graph
 from snapjax.pretrained.network import Network
 
@@ -37,7 +37,7 @@ def run_network(
     network: Network, graphs: Sequence[Graph], levels: Sequence[Level]
 ) -> tuple[Float[np.ndarray, "anchors features"], Float32[np.ndarray, "anchors kinds"]]:
     """What `UNet` gives on the whole pyramid: the features, in half precision, and the probability of each kind."""
-    unet = UNet(**network.description["unet"])
+    unet = network.unet()
     variables = network.variables()
     params = jax.device_put(variables["params"])
     slabs = [list(_slabs(graph, rows)) for graph, rows in zip(graphs, ROWS, strict=True)]

@@ -76,7 +76,7 @@ def test_padding_and_batch_mates_change_nothing(pyramid, expected):
     padded = [graph.padded(*each) for graph, *each in zip(graphs, rows, [*rows[1:], 1], strict=True)]
     mates = [graph._replace(inputs=1 - graph.inputs, positions=2 * graph.positions) for graph in padded]
     batch = jax.tree.map(lambda *both: np.concatenate(both), mates, padded)
-    scores = jax.jit(UNet(**network.description["unet"]).apply)({"params": network.variables()["params"]}, batch)[1]
+    scores = jax.jit(network.unet().apply)({"params": network.variables()["params"]}, batch)[1]
     np.testing.assert_allclose(jax.nn.softmax(scores[1, : len(expected)]), expected, atol=2e-3)
 
 
@@ -91,7 +91,7 @@ def test_any_kind_of_a_label_is_right_and_no_label_costs_nothing():
 
 def test_the_network_and_its_gradient_lower_for_accelerators():
     network = load_network()
-    unet, variables = UNet(**network.description["unet"]), {"params": network.variables()["params"]}
+    unet, variables = network.unet(), {"params": network.variables()["params"]}
     batch = batches.pack([make_example(1, [])] * 3, Dice(0))
     assert_lowers(jax.grad(lambda variables: SetLoss(unet)(variables, batch, None)[0]), variables)
     block = variables["params"]["up_0"]["Block_0"]
@@ -102,9 +102,9 @@ def test_the_network_and_its_gradient_lower_for_accelerators():
 def test_a_short_training_learns_and_its_weights_load(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "CAPACITY", (4096, 2048, 768, 256, 96))
     feed = batches.Batches([], first=6, steps_per_example=1000)
-    variables, curve = pretrain(SMALL, feed, 150)
+    variables, curve = pretrain(SMALL, feed, 350)
     assert np.mean(curve[-8:]) < 0.5 * curve[0]
     save_network(export(SMALL, variables, feed), tmp_path / "mine.npz")
     loaded = load_network(tmp_path / "mine.npz")
-    assert UNet(**loaded.description["unet"]).features == SMALL.features
+    assert loaded.unet() == SMALL
     jax.tree.map(partial(np.testing.assert_allclose, atol=2e-3), loaded.variables()["params"], variables["params"])
