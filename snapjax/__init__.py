@@ -1,4 +1,4 @@
-"""Classify a LiDAR scan from a few clicks. docs/python.md shows each of these names in use."""
+"""Classify a LiDAR scan with no clicks, or from a few. docs/python.md shows each of these names in use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
