@@ -171,16 +171,18 @@ class Model(Contents):
         survey, old = self.accept(scans, progress), None if afresh else self.earlier_labels
         new = place_beside(survey, labels, classes, old)
         clicks, earlier = add_labels(survey, new, old, self.head.labels) if old else (new, None)  # type: ignore[union-attr]
-        places = survey.frame.to_metres(new.xyz)
+        teaching = slice(None) if new.teaches is None else new.teaches
+        places, codes = survey.frame.to_metres(new.xyz[teaching]), new.codes[teaching]
 
         def examples(chunk: Chunk, stages: Stages) -> Examples:
             rows, found = copies_of(chunk.points.xyz[chunk.own], places)
             found, first_copy = np.unique(found, return_index=True)
-            return Examples(stages.embedding, rows[first_copy], new.codes[found])
+            return Examples(stages.embedding, rows[first_copy], codes[found])
 
         # Unlike a generator's loop, starmap lets go of each chunk before the next is made.
         chunks = self.run(survey, sampled_plans(survey, self.margin, places), None, progress)
-        self.head, self.clicks = fit_head(starmap(examples, chunks), clicks.names, earlier, heights), clicks
+        self.head = fit_head(starmap(examples, chunks), clicks.names, earlier, heights, clicks.listed)
+        self.clicks = clicks
         return self
 
     @property

@@ -1,12 +1,13 @@
 """From labels and the names of their classes to a head. The constants were tuned as docs/accuracy.md describes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, Float32, Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.io.classes import ASPRS
 from snapjax.labelling.corrections import fit_corrections, shortfall_in_odds
 from snapjax.labelling.examples import Examples, Seen, chance, gather
 from snapjax.labelling.head import Blend, Head, softmax
@@ -41,6 +42,7 @@ def fit_head(
     names: Mapping[int, str],
     earlier: Seen | None = None,
     vegetation_heights: tuple[float, float] | None = None,
+    listed: Collection[int] = (),
 ) -> Head:
     """Fit on the chunks of one survey, read one at a time. Those with no labels add to the sample of the scene.
 
@@ -48,6 +50,8 @@ def fit_head(
         names: Of the classes. One that has no label takes part if the pretrained network knows its name.
         earlier: Another head's labels, to add to.
         vegetation_heights: Where classes 3 and 4 end. By default, where the labels put it.
+        listed: The classes of the labelling page. There every label may be a correction, so an ASPRS name is believed
+            even if none bears it out.
     """
     labels, scene, voxel, known_width = gather(examples, earlier)
     has_network = bool(known_width)
@@ -59,6 +63,8 @@ def fit_head(
     ]
     classes = np.searchsorted(codes, labels.codes)
     trust = name_trust(meanings, labels.chances, classes) if has_network else np.zeros(len(codes))
+    is_standard = [code in listed and names.get(code) == ASPRS.get(code) for code in codes.tolist()]
+    trust[np.logical_and(is_standard, [bool(each.surely) for each in meanings])] = 1
 
     limits = _limits(codes, meanings, trust, labels, vegetation_heights)
     is_layer = np.isin(codes, VEGETATION) & bool(len(limits))

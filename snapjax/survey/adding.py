@@ -27,15 +27,19 @@ def place_beside(
     if earlier is None:
         return place_labels(survey, labels, classes, to_fit=to_fit)
     ours, given = earlier.table, find_table(survey, classes) or ClassTable()
-    if classes is not None:
-        _check_agreement(given, ours)
-    free = {code: name for code, name in given.names.items() if code not in ours.names and ours.code(name) is None}
-    table = ClassTable(dict(sorted((ours.names | free).items())), given.colours | ours.colours)
-    clicks = place_labels(survey, labels, table, to_fit=False)
+    clicks = place_labels(survey, labels, table_beside(given, ours, is_named=classes is not None), to_fit=False)
     _check_agreement(clicks.table, ours)
     if to_fit and not len(clicks.codes):
         raise SnapjaxError(f"No label lies on a point of {survey.name}")
     return clicks
+
+
+def table_beside(given: ClassTable, ours: ClassTable, *, is_named: bool) -> ClassTable:
+    """A model's table, with what a `given` one adds. One that the user has named must agree with it."""
+    if is_named:
+        _check_agreement(given, ours)
+    free = {code: name for code, name in given.names.items() if code not in ours.names and ours.code(name) is None}
+    return ClassTable(dict(sorted((ours.names | free).items())), given.colours | ours.colours)
 
 
 def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen) -> tuple[Clicks, Seen | None]:
@@ -57,9 +61,16 @@ def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen) -> tuple[Cl
         codes=np.concatenate([old.codes[kept], new.codes]),
         blank=np.unique(np.concatenate([old.blank, new.blank]), axis=0),
         table=ClassTable(dict(sorted((old.table.names | new.table.names).items())), new.table.colours),
+        teaches=None,
         listed=new.listed or old.listed,
     )
     return joined, seen.take(~_lies_on(survey, seen.xyz)) if is_revision else seen
+
+
+def elsewhere(survey: Survey, old: Clicks, seen: Seen) -> tuple[Clicks, Seen]:
+    """Of a model's labels, and of what its head saw of them, those that are not on these scans."""
+    kept = ~_lies_on(survey, survey.frame.to_metres(old.xyz))
+    return replace(old, xyz=old.xyz[kept], codes=old.codes[kept], teaches=None), seen.take(~_lies_on(survey, seen.xyz))
 
 
 def _lies_on(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Bool[np.ndarray, " places"]:

@@ -8,14 +8,14 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float64, Int32
+from jaxtyping import Bool, Float64, Int32
 
 from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable, Labels, LabelSet, table_path
 from snapjax.io.classes import ASPRS
 from snapjax.io.labels import split_spec
 from snapjax.survey.boxes import EVERYWHERE, Box
-from snapjax.survey.edits import EditedLabels, Painted, read_edited
+from snapjax.survey.edits import TEACHING_POINTS, EditedLabels, Painted, read_edited
 from snapjax.survey.label_arrays import LabelArrays, labels_from_arrays
 from snapjax.survey.matching import nearest_point
 from snapjax.survey.scans import Paths, Survey
@@ -43,6 +43,8 @@ class Clicks:
     table: ClassTable
     listed: tuple[int, ...] = ()
     """The classes that the labelling page lists. One with no label is to keep what the pretrained network gives it."""
+    teaches: Bool[np.ndarray, " clicks"] | None = None
+    """Which labels the head learns from, if not all. The others only fix their own points. It is not stored."""
 
     @property
     def digest(self) -> str:
@@ -85,7 +87,9 @@ def place_labels(
     _check_distances(survey, match, known, origins, xyz)
     chosen = _one_for_each_point(match, known, codes, origins, labels.table)
     clicks = Clicks(survey.frame.to_file(match.xyz[chosen]), codes[known[chosen]], xyz[codes == UNKNOWN], labels.table)
-    clicks = replace(clicks, listed=tuple(labels.listed)) if isinstance(labels, EditedLabels) else clicks
+    if isinstance(labels, EditedLabels):
+        teaches = np.concatenate([(each.rows < TEACHING_POINTS) | (not isinstance(each, Painted)) for each in sets])
+        clicks = replace(clicks, listed=tuple(labels.listed), teaches=teaches[known[chosen]])
     if to_fit and not clicks.can_fit:
         raise SnapjaxError(f"{sets[0].path}: fewer than two classes have a label on a point of {survey.name}")
     return clicks

@@ -18,6 +18,9 @@ from snapjax.io import ClassTable, Labels, LabelSet, ReadOptions, read_labels, r
 
 FORMAT = 1
 INDEX = "edits.json"
+TEACHING_POINTS = 6
+"""A stroke is one place however large it is, so only its first few points teach. All of them would drown out the
+clicks and the pretrained network: two large strokes took an aerial scan from 79 mIoU to 26, and take it to 83 so."""
 
 
 class ListedClass(NamedTuple):
@@ -36,7 +39,7 @@ class Stroke(NamedTuple):
     after: int
     """How many clicks came before it."""
     xyz: Float64[np.ndarray, "points 3"]
-    """In the scan's own coordinates."""
+    """In the scan's own coordinates, shuffled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,10 @@ def code_of(listed: ListedClass, table: ClassTable) -> int:
 
 @dataclass(frozen=True)
 class Painted(LabelSet):
-    """The points of strokes, the newest first. Of several labels on one point, a click counts, or else the first."""
+    """The points of strokes, the newest first. Of several labels on one point, a click counts, or else the first.
+
+    `rows` count through each stroke on its own.
+    """
 
 
 @dataclass(frozen=True)
@@ -122,9 +128,8 @@ def with_edits(labels: Labels, clicks: Path, edits: Edits) -> EditedLabels:
     sets, notes, strokes = list(labels.sets), list(labels.notes), edits.strokes[::-1]
     if strokes:
         xyz, counts = np.concatenate([each.xyz for each in strokes]), [len(each.xyz) for each in strokes]
+        rows = np.concatenate([np.arange(count, dtype=np.uint32) for count in counts])
         painted = np.repeat(np.array([codes[each.class_id] for each in strokes], np.int32), counts)
-        sets.append(
-            Painted(edits_folder(clicks), "cloud", xyz, painted, np.arange(len(xyz), dtype=np.uint32), len(xyz))
-        )
+        sets.append(Painted(edits_folder(clicks), "cloud", xyz, painted, rows, len(xyz)))
         notes.append(f"{edits_folder(clicks)}: {len(xyz):,} points from the lasso and the brush")
     return EditedLabels(sets, labels.table, notes, sorted({*getattr(labels, "listed", []), *codes.values()}))

@@ -35,6 +35,7 @@ def test_a_later_stroke_overrules_an_earlier_one_and_a_click_both(clicks, tmp_pa
     placed = place_labels(Survey(XYZ), clicks)
     assert dict(zip(placed.xyz[:, 0], placed.codes, strict=True)) == {0: 64, 1: 64, 2: 65, 3: 2, 4: 65}
     assert placed.listed == (9, 64, 65)
+    assert placed.teaches.all()
     placed.table.write(tmp_path / "table.csv")
     assert ClassTable.read(tmp_path / "table.csv").colours == {64: "#112233", 65: "#445566", 9: "#0000ff"}
 

@@ -18,7 +18,8 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import UNKNOWN, ClassTable, Labels, append_click, read_labels
 from snapjax.io.clicks import with_class
 from snapjax.io.limits import MAX_CLASSES
-from snapjax.survey import Survey
+from snapjax.survey import Clicks, Survey
+from snapjax.survey.adding import table_beside
 from snapjax.survey.clicks import find_table
 from snapjax.survey.edits import EditedLabels, Edits, ListedClass, code_of, with_edits
 
@@ -77,9 +78,12 @@ class Draft:
 class Drafts:
     """Makes drafts. Changes to the click file are tried on a copy, and leave the bytes of its other rows alone."""
 
-    def __init__(self, path: Path, survey: Survey, classes: Path | None) -> None:
+    def __init__(self, path: Path, survey: Survey, classes: Path | None, taught: Clicks | None = None) -> None:
+        """The classes that the model was `taught` elsewhere keep their names and codes."""
         self.path, self._options = path, survey.options
         self.given = find_table(survey, classes) or ClassTable()
+        if taught:
+            self.given = table_beside(self.given, taught.table, is_named=classes is not None)
         self._taken = {code for tile in survey.tiles for code in tile.outline.classes}
 
     def first_edits(self, codes: Iterable[int]) -> Edits:

@@ -58,7 +58,9 @@ class Editor:
         draft, new = self._draft, old._replace(colour=colour, key=key)
         if text.strip() != old.name:
             if old.code in self._drafts.given.names:
-                raise SnapjaxError(f"'{old.name}' is class {old.code} in the class table, so rename it there")
+                raise SnapjaxError(
+                    f"'{old.name}' is class {old.code} in the class table or the model, and keeps its name"
+                )
             table = draft.clicks.table
             rest = replace(table, names={code: name for code, name in table.names.items() if code != old.code})
             name, code = self._drafts.name_and_code(text, rest)

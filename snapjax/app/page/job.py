@@ -11,11 +11,13 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import NOISE, check_writable, output_name
 from snapjax.jobs.classify import Outcome, classify
 from snapjax.jobs.outputs import Outputs
+from snapjax.labelling.head import Head
 from snapjax.learning import choose_network, choose_settings, learn, learn_beside
-from snapjax.model import Model, load_unfitted, pretrained_model
+from snapjax.model import Model, load, pretrained_model
 from snapjax.progress import Progress
 from snapjax.store import folder as model_folder
-from snapjax.survey import Rules, Survey
+from snapjax.survey import Clicks, Rules, Survey
+from snapjax.survey.adding import elsewhere
 
 
 def default_labels(scan: Path, is_folder: bool) -> Path:
@@ -32,6 +34,14 @@ def _stem(scan: Path, is_folder: bool) -> str:
     if is_folder:
         return scan.resolve().name if scan.is_dir() else "tiles"
     return Path(output_name(scan)).stem
+
+
+def _taught_elsewhere(model: Model, survey: Survey) -> Model:
+    """On these scans the page's labels are the whole truth, or one that was deleted there would go on teaching."""
+    if not isinstance(model.head, Head) or not model.clicks:
+        return model
+    clicks, seen = elsewhere(survey, model.clicks, model.head.labels)
+    return replace(model, head=replace(model.head, labels=seen), clicks=clicks) if len(seen.codes) else model.unfitted()
 
 
 @dataclass
@@ -67,11 +77,17 @@ class Job:
             choose_settings(self.preset, self.settings)
             self.survey.read(progress)
             return
-        self.learned = load_unfitted(self.model)
+        self.learned = load(self.model)
         if choose_settings(self.preset, self.settings, self.learned) != self.learned.extractor.settings:
             raise SnapjaxError(f"{self.model}: was learned with other settings. Leave them out, or name a new folder")
         model_folder.check_head_writable(self.model, [])
         self.learned.accept(self.survey, progress)
+        self.learned = _taught_elsewhere(self.learned, self.survey)
+
+    @property
+    def taught(self) -> Clicks | None:
+        """What the model was taught on other scans. The page's labels are added to that."""
+        return self.learned.earlier_labels if self.learned else None
 
     def check_classes(self, draft: Draft) -> None:
         """That the listed classes' codes, and their table, can be saved."""
@@ -102,11 +118,13 @@ class Job:
     def save(self, draft: Draft, fitting: Progress, writing: Progress) -> Outcome:
         """What `snapjax fit` and then `snapjax classify` do, or for no labels `classify` alone."""
         assert self.learned and self.model, "saving waits for the learning"
-        if draft.is_standard and self.learned.network:
+        if self.taught and not draft.labelled:
+            model = self.learned
+        elif draft.is_standard and self.learned.network:
             model = replace(pretrained_model(self.survey), network=self.learned.network)
             model.clicks = replace(model.fitted()[1], table=draft.clicks.table.including(model.fitted()[1].table.names))
         else:
-            model = self.learned.unfitted().fit(self.survey, draft.labels(), progress=fitting)
+            model = replace(self.learned).fit(self.survey, draft.labels(), progress=fitting)
             model.save(self.model)
         rules = self.rules_for(draft)
         return classify(self.survey, self.out, model=model, rules=rules, overwrite=self.overwrite, progress=writing)

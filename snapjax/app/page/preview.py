@@ -88,16 +88,22 @@ class Preview:
         return self.overview.gather([part[each.anchor_index] for part, each in zip(parts, embeddings, strict=True)])
 
     def fit(self, placed: Placed) -> Head | StandardHead | None:
-        if placed.draft.is_standard and self._model.network:
+        """As saving does."""
+        draft, old = placed.draft, self._model.head
+        if isinstance(old, Head) and not draft.labelled:
+            return old
+        if draft.is_standard and self._model.network:
             return StandardHead()
         for part in self.detail.parts if self.detail else ():
             self._hold_unshown(part, placed)
-        examples = list(self._examples(placed))
-        names = {code: listed.name for code, listed in placed.draft.by_code.items()}
-        labelled = {
-            code for each in examples for code in each.codes[each.embedding.anchor_index[each.rows] >= 0].tolist()
-        }
-        return fit_head(examples, names) if len(head_classes(labelled, names, bool(self._model.network))) > 1 else None
+        examples, earlier = list(self._examples(placed)), old.labels if isinstance(old, Head) else None
+        labelled = {*(earlier.codes.tolist() if earlier else ())}
+        for each in examples:
+            labelled.update(each.codes[each.embedding.anchor_index[each.rows] >= 0].tolist())
+        names = {code: draft.clicks.table.name(code) for code in sorted({*draft.by_code, *labelled})}
+        if len(head_classes(labelled, names, bool(self._model.network))) < 2:
+            return None
+        return fit_head(examples, names, earlier, listed=draft.by_code.keys())
 
     def classify(self, embedded: Embedded, head: Head | StandardHead) -> Prediction:
         classes, confidence = zip(
@@ -123,11 +129,11 @@ class Preview:
         return int(rows[0]) if len(rows) else None
 
     def _examples(self, placed: Placed) -> Iterator[Examples]:
-        shown = placed.codes_on(self.overview.layer.spots)
+        shown = placed.codes_on(self.overview.layer.spots, teaching=True)
         labelled = [
             (part, shown[points]) for part, points in zip(self.overview.parts, self.overview.points, strict=True)
         ]
-        for part, codes in labelled + [(part, placed.codes_on(spots)) for spots, part in self._unshown]:
+        for part, codes in labelled + [(part, placed.codes_on(spots, teaching=True)) for spots, part in self._unshown]:
             rows = np.flatnonzero(codes != UNKNOWN)
             yield Examples(part.embedding, rows, codes[rows])
 

@@ -18,7 +18,7 @@ from snapjax.app.page.editor import Editor
 from snapjax.app.page.history import History
 from snapjax.app.page.job import Job
 from snapjax.app.page.layers import Layer, Layers
-from snapjax.app.page.placed import STROKE_SAMPLE, Placed
+from snapjax.app.page.placed import Placed
 from snapjax.app.page.preview import Preview
 from snapjax.app.page.saves import Saves
 from snapjax.errors import SnapjaxError
@@ -36,8 +36,8 @@ Answer = dict[str, Any]
 class Session:
     def __init__(self, job: Job) -> None:
         self.job, self._frame = job, job.survey.frame
-        drafts = Drafts(job.labels, job.survey, job.classes)
-        self._history = History(drafts, STANDARD_CLASSES if job.has_network else [])
+        drafts = Drafts(job.labels, job.survey, job.classes, job.taught)
+        self._history = History(drafts, STANDARD_CLASSES if job.has_network and not job.taught else [])
         self._editor = Editor(job.survey, drafts, self._history, job.check_classes)
         job.check_classes(self.draft)
         # Labels of another scan are refused now. A stroke's first point tells as much as all of it.
@@ -131,7 +131,7 @@ class Session:
             kind = {"name": "", "colour": GREY} if code == UNKNOWN else draft.by_code[code]._asdict()
             listed.append((row, kind | {"place": place, "position": position}))
         for stroke in draft.edits.strokes:
-            sample = self._frame.to_metres(stroke.xyz[:STROKE_SAMPLE]) - centre
+            sample = self._frame.to_metres(stroke.xyz[:200]) - centre
             where = {"position": sample.mean(axis=0).tolist(), "across": float(np.linalg.norm(np.ptp(sample, axis=0)))}
             kind = draft.by_id[stroke.class_id]._asdict()
             listed.append((stroke.after - 0.5, kind | where | {"stroke": stroke.file, "points": len(stroke.xyz)}))

@@ -3,6 +3,7 @@
 import laspy
 import numpy as np
 from playwright.sync_api import expect
+from scipy.spatial import KDTree
 
 from snapjax.app.cli import main
 from tests.app.page.driving import CORNER, GROUND, ROOF, TREE
@@ -155,7 +156,9 @@ def test_with_no_option_it_opens_on_the_standard_classes_and_a_correction_keeps_
     assert main([*map(str, ["classify", street_files / "scan.laz", "--out", tmp_path / "plain.laz"])]) == 0
     assert (tmp_path / "scan-classified.laz").read_bytes() == (tmp_path / "plain.laz").read_bytes()
 
-    layer, point = server.shown()[0], int(np.flatnonzero(before == "high vegetation")[0])
+    (layer, xyz), truth = server.shown(), laspy.read(street_files / "truth.laz")
+    is_building = truth.classification[KDTree(truth.xyz).query(xyz + CORNER)[1]] == 6
+    point = int(np.flatnonzero(is_building & (before != "building"))[0])
     server.act("click", layer=layer, point=point, name="building")
     after = server.shown_classes()
     assert after[point] == "building"

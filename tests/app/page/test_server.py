@@ -1,5 +1,6 @@
 """The real command, without a browser: what it listens to, what it saves, and what survives its death."""
 
+import shutil
 import signal
 import socket
 import threading
@@ -15,6 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
+import snapjax
 from snapjax.app.cli import main
 from snapjax.app.page.address import Address
 from snapjax.app.page.server import PageServer
@@ -199,3 +201,29 @@ def test_what_would_stop_the_work_is_refused_before_the_page_opens(fault, yard, 
 
 def test_a_folder_given_as_the_click_file_is_one_message(command, yard):
     assert "is a folder" in command("label", yard, "--model", "model", "--labels", ".", "--no-browser", fails=True)
+
+
+def test_large_strokes_that_correct_nothing_leave_the_other_points_alone(label, street_files, tmp_path):
+    server = label(street_files / "scan.laz", "--model", shutil.copytree(street_files / "model", tmp_path / "model"))
+    before, (_, xyz) = server.shown_classes(), server.shown()
+    is_west = xyz[:, 0] < np.quantile(xyz[:, 0], 0.3)
+    for name in ("ground", "building"):
+        server.stroke(lambda _, name=name: is_west & (before == name), name)
+    assert (server.shown_classes() == before)[~is_west].mean() > 0.9
+
+
+def test_a_model_keeps_what_other_scans_taught_it(label, street_files, tmp_path):
+    model, taught = shutil.copytree(street_files / "model", tmp_path / "model"), snapjax.load(street_files / "model")
+    las = laspy.read(street_files / "scan.laz")
+    las.x = las.x + 2000
+    las.write(tmp_path / "other.laz")
+    server = label("other.laz", "--model", model)
+    assert {each["code"] for each in server.state()["classes"]} == set(taught.clicks.table.names)
+    assert set(server.shown_classes()) >= {taught.clicks.table.name(code) for code in taught.clicks.classes}
+    for point in (0, 1):
+        server.act("undo")
+        server.act("click", layer=server.shown()[0], point=point, name="ground")
+        assert server.save()["saved"] == "current"
+        assert len(snapjax.load(model).clicks.codes) == len(taught.clicks.codes) + 1
+    counts = np.bincount(laspy.read(tmp_path / "other-classified.laz").classification)
+    assert counts[2] == np.count_nonzero(server.shown_classes() == "ground")

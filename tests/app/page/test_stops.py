@@ -80,6 +80,7 @@ def test_a_stop_during_a_save_loses_nothing_and_the_old_tab_carries_on(open_tab,
     expect(tab.page.locator("#saved")).to_have_text("The last save was stopped, and out.laz was not written.")
     expect(tab.page.locator("#offline")).to_be_hidden()
     assert [(each["key"], each["name"], each["colour"]) for each in server.state()["classes"]] == classes
+    tab.settle()
     tab.press("3")
     tab.click(ROOF)
     assert [name for name, _ in server.rows()] == ["tree", "building"]
