@@ -78,6 +78,8 @@ class Job:
             self.survey.read(progress)
             return
         self.learned = load(self.model)
+        if self.learned.extractor is None:
+            raise SnapjaxError(f"{self.model}: has learned from no scan. Leave --model out, or name a new folder")
         if choose_settings(self.preset, self.settings, self.learned) != self.learned.extractor.settings:
             raise SnapjaxError(f"{self.model}: was learned with other settings. Leave them out, or name a new folder")
         model_folder.check_head_writable(self.model, [])
