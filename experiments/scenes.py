@@ -8,7 +8,7 @@ from experiments.entry import Run
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.datasets.street import simulated_street
 from snapjax.errors import SnapjaxError
-from snapjax.io import ClassTable, open_scan
+from snapjax.io import ClassTable, open_scan, table_path
 
 
 def labelled_scene(run: Run, name: str) -> LabelledScan:
@@ -26,6 +26,6 @@ def read_labelled(path: Path) -> LabelledScan:
     if cloud.classes is None:
         raise SnapjaxError(f"{scan.path}: has no classes")
     classes = cloud.classes[cloud.usable].astype(np.uint8)
-    return LabelledScan(
-        cloud.points(scan.frame), classes, ClassTable().including(np.unique(classes[classes > 0])).names
-    )
+    table = ClassTable.read(table_path(path)) if table_path(path).is_file() else ClassTable()
+    names = {code: table.name(code) for code in np.flatnonzero(np.bincount(classes)).tolist() if code}
+    return LabelledScan(cloud.points(scan.frame), classes, names)

@@ -1,155 +1,158 @@
-"""mIoU against clicks, beside the controls and rivals, with ablations, human habits and transfer.
+"""mIoU against clicks on every labelled scene: a simulated person's, random, bunched and suggested ones.
 
     python -m experiments.few_clicks --data DIR --budget cpu --out results/few_clicks
 
-DIR holds the labelled scenes in `scenes/`, and Oakland. CGAL takes part if it is installed (`pip install cgal`).
-Expect a quarter of an hour on 2 cores. The `paper` budget only draws more clicks.
+DIR holds the scenes in `scenes/`. Each row is kept in --out as it is scored, and a second run carries on from there.
+The `cpu` budget scores snapjax and the ablation of each stage. The `paper` budget draws more clicks, and adds a random
+forest, CGAL if it is installed (`pip install cgal`), and Oakland's usual split. For no clicks, see `no_clicks`.
 """
 
-import time
-from collections import defaultdict
-from collections.abc import Iterator
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from importlib.util import find_spec
+from itertools import product
 from statistics import mean
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from experiments.cgal_rival import Cgal
-from experiments.entry import Results, Run, main, markdown_table, publish
-from experiments.few_clicks.plot import COLOURS, plot_curves
+from experiments.entry import Results, Run, main, publish
+from experiments.few_clicks.clicking import SimulatedPerson, bunched_clicks
+from experiments.few_clicks.plot import plot_curves
+from experiments.few_clicks.tables import MAIN, Row, tables
 from experiments.few_clicks.trials import (
     Classifier,
     Forest,
     Snapjax,
-    guided_clicks,
+    corrected,
     hand_made,
-    human_clicks,
     learn,
     score,
+    suggested_clicks,
+    trial,
 )
 from experiments.scenes import labelled_scene
 from snapjax.datasets.labelled import LabelledScan
+from snapjax.errors import SnapjaxError
+from snapjax.io import atomic_write
 from snapjax.methods.scene.settings import SceneSettings
-
-SCENES = ("street", "aerial-dense", "aerial-sparse", "sweep")
-WEINMANN = {"accuracy": 92.25, "mean_recall": 82.59, "miou": 53.2}
-"""Weinmann et al. 2015 on Oakland with 1,000 labels a class. The mIoU is derived from their tables."""
-
-Trial = tuple[str, int, dict[str, float]]
-"""A row's name, the clicks a class, and the scores of one draw."""
 
 
 @dataclass(frozen=True)
 class Budget:
     settings: SceneSettings
-    clicks: tuple[int, ...]
-    usual: int
-    """The clicks a class at which everything else is compared."""
-    seeds: range
+    rounds: int
+    """Of a person's clicks."""
+    many: int
+    """Random, bunched or suggested clicks a class."""
+    draws: int
+    other_draws: int
+    """For ablations and rivals."""
+    has_rivals: bool
 
 
 BUDGETS = {
-    "smoke": Budget(SceneSettings(steps=20), (5, 10), 10, range(1)),
-    "cpu": Budget(SceneSettings(), (5, 10, 30, 100), 30, range(3)),
-    "paper": Budget(SceneSettings(), (5, 10, 30, 100), 30, range(10)),
+    "smoke": Budget(SceneSettings(steps=20), 3, 10, 1, 1, True),
+    "cpu": Budget(SceneSettings(), 10, 30, 3, 1, False),
+    "paper": Budget(SceneSettings(), 10, 30, 10, 3, True),
+}
+
+
+class Scene:
+    """A labelled scan in shuffled order, so that the order tells nothing, and each way to classify it."""
+
+    def __init__(self, scan: LabelledScan, budget: Budget) -> None:
+        self.scan, self.budget = scan[np.random.default_rng(0).permutation(len(scan))], budget
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.scan.points.xyz, balanced_tree=False)
+
+    @cached_property
+    def model(self) -> Snapjax:
+        return self.learned()
+
+    def learned(self, **changes: float) -> Snapjax:
+        embed = learn(self.scan.points, replace(self.budget.settings, **changes))  # type: ignore[arg-type]
+        return replace(embed(self.scan.points), names=self.scan.names)
+
+    def without_network(self) -> Snapjax:
+        embedding = self.model.embedding
+        own = np.asarray(embedding.features)[:, : -embedding.known_width]
+        return self.model.changed(features=own, chances=None, known_width=0)
+
+    def network_alone(self) -> Snapjax:
+        embedding = self.model.embedding
+        return self.model.changed(features=np.asarray(embedding.features)[:, -embedding.known_width :])
+
+    def without_smoothing(self) -> Snapjax:
+        alone = np.arange(len(self.model.embedding.anchors), dtype=np.int32)[:, None]
+        return self.model.changed(neighbours=alone, affinity=None)
+
+    def cgal(self) -> Classifier:
+        rival = Cgal(self.scan.points.xyz)
+        return lambda rows, codes: (rival.classify(rows, codes), None)
+
+    def scores(self, classifier: Classifier, is_main: bool) -> Row:
+        scan, many = self.scan, self.budget.many
+        seeds = range(self.budget.draws if is_main else self.budget.other_draws)
+        people = (SimulatedPerson(scan, self.tree, seed) for seed in seeds)
+        row: Row = {"person": [list(corrected(scan, classifier, person, self.budget.rounds)) for person in people]}
+        ways = {"random": lambda seed: scan.clicks(many, seed)}
+        if is_main:
+            ways["bunched"] = lambda seed: bunched_clicks(scan, many, seed)
+            ways["suggested"] = lambda seed: suggested_clicks(scan, self.model, many, seed)
+        return row | {way: [[trial(scan, classifier, click(seed))[0]] for seed in seeds] for way, click in ways.items()}
+
+
+Methods = dict[str, Callable[[Scene], Classifier]]
+
+ABLATIONS: Methods = {
+    "untrained on the scan": lambda scene: scene.learned(steps=0),
+    "no pretrained network": Scene.without_network,
+    "no features from the scan": Scene.network_alone,
+    "no names": lambda scene: replace(scene.model, names={}),
+    "no local corrections": lambda scene: replace(scene.model, corrects=False),
+    "no smoothing": Scene.without_smoothing,
+    "no cluster stage": lambda scene: scene.learned(cluster_share=0.0),
 }
 
 
 def few_clicks(run: Run) -> Results:
-    budget = BUDGETS[run.budget]
-    scenes = ("simulated street",) if run.budget == "smoke" else SCENES
-    oakland = None if run.budget == "smoke" else _oakland(run, budget)  # first, in case its data is missing
-    found: dict[str, dict[str, dict[int, list[dict]]]] = {}
-    for index, name in enumerate(scenes):
-        run.progress("scenes", index, len(scenes))
-        found[name] = defaultdict(lambda: defaultdict(list))
-        for row, clicks, scores in _trials(labelled_scene(run, f"{name}.laz"), budget):
-            found[name][row][clicks].append(scores)
-    run.progress("scenes", len(scenes), len(scenes))
+    budget, methods = BUDGETS[run.budget], {MAIN: lambda scene: scene.model} | ABLATIONS
+    if budget.has_rivals:
+        methods["random forest"] = lambda scene: Forest(hand_made(scene.model))
+        methods |= {"CGAL": Scene.cgal} if find_spec("CGAL") else {}
+    files = sorted(run.data.glob("scenes/*.laz")) if run.data else []
+    names = ["simulated street"] if run.budget == "smoke" else [path.stem for path in files]
+    if not names:
+        raise SnapjaxError("This budget needs --data, a folder that holds labelled LAZ files in scenes/")
+    oakland = _oakland(run, budget) if run.budget == "paper" else None  # first, in case its data is missing
 
-    def means(row: str, clicks: int, measure: str = "miou") -> list[float]:
-        return [mean(draw[measure] for draw in found[name][row][clicks]) for name in scenes]
+    found: dict[str, dict[str, Row]] = {method: {} for method in methods}
+    for index, name in enumerate(names):
+        run.progress("scenes", index, len(names))
+        scene = cache(lambda name=name: Scene(labelled_scene(run, f"{name}.laz"), budget))
+        for method, make in methods.items():
+            kept = run.out / "rows" / run.budget / name / f"{method}.json"
+            if not kept.exists():
+                row = scene().scores(make(scene()), method == MAIN)
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(kept) as file:
+                    file.write(json.dumps(row).encode())
+            found[method][name] = json.loads(kept.read_bytes())
+    run.progress("scenes", len(names), len(names))
 
-    def line(title: str, values: list[float]) -> list[str]:
-        return [title, *(f"{value:.1f}" for value in (*values, mean(values)))]
-
-    rows = found[scenes[0]]
-    curves = [line(f"{row}, {n}", means(row, n)) for row in COLOURS if row in rows for n in budget.clicks]
-    others = [line(f"{row}, {n}" if n else row, means(row, n)) for row in rows if row not in COLOURS for n in rows[row]]
-    others.append(line(f"calibration error, {budget.usual}", means("snapjax", budget.usual, "calibration_error")))
-    others.append(line("seconds to fit on every point", means("every point labelled", 0, "seconds")))
-    header = ["mIoU; clicks a class", *scenes, "mean"]
-    blocks = [markdown_table(header, curves), markdown_table(header, others)]
-    if oakland:
-        table = [
-            [who, *(f"{s[m]:.1f}" for m in WEINMANN)]
-            for who, s in {"snapjax": oakland, "Weinmann et al. 2015": WEINMANN}.items()
-        ]
-        blocks.append(markdown_table(["Oakland, usual split", "accuracy", "mean recall", "mIoU"], table))
-    publish(run, *blocks)
-    plotted = {
-        name: {row: {n: means(row, n)[index] for n in budget.clicks} for row in COLOURS if row in rows}
-        for index, name in enumerate(scenes)
-    }
-    plot_curves(plotted, run.out / "few-clicks.png")
-    return {"scenes": found, "oakland": oakland}
-
-
-def _trials(scan: LabelledScan, budget: Budget) -> Iterator[Trial]:
-    def at_random(row: str, classifier: Classifier, *counts: int) -> Iterator[Trial]:
-        for count in counts or (budget.usual,):
-            for seed in budget.seeds:
-                rows = scan.clicks(count, seed)
-                yield row, count, score(scan, classifier(rows, scan.classes[rows]), rows)
-
-    def learned(**changes: object) -> Snapjax:
-        return learn(scan.points, replace(budget.settings, **changes))(scan.points)  # type: ignore[arg-type]
-
-    model = learned()
-    yield from at_random("snapjax", model, *budget.clicks)
-    for seed in budget.seeds:
-        for count, rows in guided_clicks(scan, model, budget.clicks, seed).items():
-            yield "snapjax, suggested clicks", count, score(scan, model(rows, scan.classes[rows]), rows)
-    yield from at_random("snapjax, untrained", learned(steps=0), *budget.clicks)
-    described = hand_made(model)
-    yield from at_random("forest, hand-made features", Forest(described), *budget.clicks)
-    if find_spec("CGAL"):
-        cgal = Cgal(scan.points.xyz)
-        yield from at_random("CGAL", lambda rows, codes: (cgal.classify(rows, codes), None), *budget.clicks)
-
-    yield from at_random("no network: its inputs go to the head", model.with_embedding(described))
-    yield from at_random("last layer solved, one gradient step", learned(steps=1, cluster_share=0.0))
-    yield from at_random("no cluster stage", learned(cluster_share=0.0))
-    alone = np.arange(len(model.embedding.anchors), dtype=np.int32)[:, None]
-    yield from at_random(
-        "no smoothing", model.with_embedding(replace(model.embedding, neighbours=alone, affinity=None))
-    )
-
-    for seed in budget.seeds:
-        for habit, (rows, codes) in human_clicks(scan, budget.usual, seed).items():
-            yield f"clicks {habit}", budget.usual, score(scan, model(rows, codes), rows)
-    yield from at_random("many labels", model, 1000)
-    rows, started = np.flatnonzero(scan.classes), time.perf_counter()
-    head = model.fit(rows, scan.classes[rows])
-    seconds = time.perf_counter() - started
-    yield "every point labelled", 0, score(scan, model.apply(head)) | {"seconds": seconds}
-    yield from _transfer(scan, budget)
-
-
-def _transfer(scan: LabelledScan, budget: Budget) -> Iterator[Trial]:
-    """Learn and click in one half, and classify the other. Classes that the first half lacks are not scored."""
-    along = scan.points.xyz[:, np.argmax(scan.points.xyz[:, :2].std(axis=0))]
-    here, there = scan[along < np.median(along)], scan[along >= np.median(along)]
-    unseen = np.bincount(here.classes, minlength=256)[there.classes] < 2 * budget.usual
-    there = replace(there, classes=np.where(unseen, 0, there.classes))
-    embed = learn(here.points, budget.settings)
-    home, away = embed(here.points), embed(there.points)
-    for seed in budget.seeds:
-        rows = here.clicks(budget.usual, seed)
-        yield "other half, no clicks there", budget.usual, score(there, away.apply(home.fit(rows, here.classes[rows])))
-        rows = there.clicks(budget.usual, seed)
-        yield "other half, clicked afresh", budget.usual, score(there, away(rows, there.classes[rows]), rows)
+    publish(run, *tables(found, oakland))
+    curves: dict[str, dict[str, list[float]]] = {name: {} for name in names}
+    for method, name in product(methods, names):
+        rounds = zip(*found[method][name]["person"], strict=True)
+        curves[name][method] = [mean(each["miou"] for each in draws) for draws in rounds]
+    plot_curves(curves, run.out / "few-clicks.png")
+    return {"methods": found, "oakland": oakland}
 
 
 def _oakland(run: Run, budget: Budget) -> dict[str, float]:

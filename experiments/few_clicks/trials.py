@@ -1,15 +1,16 @@
-"""Ways to classify a labelled scene from clicks, and ways to place the clicks."""
+"""Ways to classify a labelled scene from clicks, and the protocols that score them."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float64, Int
+from jaxtyping import Int
 from sklearn.ensemble import RandomForestClassifier
 
 import snapjax
+from experiments.few_clicks.clicking import Rows, SimulatedPerson
 from snapjax.datasets.labelled import LabelledScan
-from snapjax.geometry.neighbours import nearest
 from snapjax.labelling import voting
 from snapjax.labelling.examples import Examples
 from snapjax.labelling.fitting import fit_head
@@ -20,8 +21,9 @@ from snapjax.methods.scene.inputs import view_scene
 from snapjax.methods.scene.settings import SceneConstants, SceneSettings
 from snapjax.model import Model, Stages, pipeline
 from snapjax.points import Chunk, Embedding, Points
+from snapjax.survey.matching import copies_of
 
-Rows = Int[np.ndarray, " clicks"]
+Scores = dict[str, float]
 Answer = tuple[Int[np.ndarray, " points"], np.ndarray | None]
 """A class for every point, and a confidence if there is one."""
 Classifier = Callable[[Rows, Rows], Answer]
@@ -35,16 +37,20 @@ ROUND = 5
 class Snapjax:
     model: Model
     stages: Stages
+    names: Mapping[int, str] = field(default_factory=dict)
+    corrects: bool = True
 
     @property
     def embedding(self) -> Embedding:
         return self.stages.embedding
 
-    def with_embedding(self, embedding: Embedding) -> "Snapjax":
-        return replace(self, stages=self.stages._replace(embedding=embedding))
+    def changed(self, **changes: Any) -> "Snapjax":
+        """With these fields of its embedding changed."""
+        return replace(self, stages=self.stages._replace(embedding=replace(self.embedding, **changes)))
 
     def fit(self, rows: Rows, codes: Rows) -> Head:
-        return fit_head([Examples(self.embedding, rows, codes)], {})
+        head = fit_head([Examples(self.embedding, rows, codes.astype(int))], self.names)
+        return head if self.corrects else replace(head, corrections=head.corrections._replace(xyz=np.zeros((0, 3))))
 
     def apply(self, head: Head) -> Answer:
         return pipeline(self.model, self.stages, head).predicted
@@ -65,7 +71,7 @@ def hand_made(learned: Snapjax) -> Embedding:
     view = scene[np.arange(len(scene))]
     sample = np.asarray(view.snapshots[::10])
     described = view.standardised(sample.mean(axis=0), sample.std(axis=0) + 0.02).snapshots.reshape(len(scene), -1)
-    own = np.asarray(like.features)[:, -view.own.shape[1] :]
+    own = SceneConstants().own_weight * np.asarray(view.own)
     return replace(like, features=np.hstack([described / np.float32(np.sqrt(described.shape[1])), own]))
 
 
@@ -82,7 +88,7 @@ class Forest:
         return forest.classes_[votes.argmax(axis=1)][anchor_index], None
 
 
-def score(scan: LabelledScan, answer: Answer, clicked: Rows | None = None) -> dict[str, float]:
+def score(scan: LabelledScan, answer: Answer, clicked: Rows | None = None) -> Scores:
     """In percent, over the labelled points that were not clicked."""
     scored = scan.classes > 0
     if clicked is not None:
@@ -95,40 +101,33 @@ def score(scan: LabelledScan, answer: Answer, clicked: Rows | None = None) -> di
     return {name: 100 * float(value) for name, value in scores.items()}
 
 
-def guided_clicks(scan: LabelledScan, model: Snapjax, budgets: tuple[int, ...], seed: int) -> dict[int, Rows]:
-    """Answer `suggest` from the truth, up to each budget. A place with no true class is spent all the same."""
-    asked, clicks = scan.clicks(ROUND, seed), {}
-    batch, spent = len(asked), ROUND
-    for budget in budgets:
-        while spent < budget:
-            rounds = 1 if spent < 30 else min(7, -(-(budget - spent) // ROUND))  # late answers come in larger batches
-            known = asked[scan.classes[asked] > 0]
-            head = model.fit(known, scan.classes[known])
-            places: Float64[np.ndarray, "places 3"] = suggest(
-                [model.embedding], head, scan.points.xyz[asked], batch * rounds
-            )
-            asked, spent = np.union1d(asked, nearest(scan.points.xyz, places, 1)[0]), spent + ROUND * rounds
-        clicks[budget] = asked[scan.classes[asked] > 0]
-    return clicks
+def corrected(scan: LabelledScan, classifier: Classifier, person: SimulatedPerson, rounds: int) -> Iterator[Scores]:
+    """The scores after each round of a person's clicks."""
+    rows = person.first_clicks()
+    for _ in range(rounds):
+        scores, (classes, _) = trial(scan, classifier, rows)
+        yield scores
+        classes[rows] = scan.classes[rows]
+        rows = np.union1d(rows, person.corrections(classes))
 
 
-def human_clicks(scan: LabelledScan, per_class: int, seed: int) -> dict[str, tuple[Rows, Rows]]:
-    """About as many clicks as `scan.clicks` gives, with the habits that people have."""
-    rng, rows = np.random.default_rng(seed), scan.clicks(per_class, seed)
-    members = [np.flatnonzero(scan.classes == code) for code in scan.names]
-    counts = rng.permutation(np.geomspace(1, 10, len(members)))
-    counts = np.ceil(counts * per_class / counts.mean()).astype(int)
-    unequal = np.concatenate([rng.permutation(m)[: min(n, len(m) // 2)] for m, n in zip(members, counts, strict=True)])
+def trial(scan: LabelledScan, classifier: Classifier, rows: Rows) -> tuple[Scores, Answer]:
+    """For snapjax, the scores also say whether its estimate of quality held."""
+    if not isinstance(classifier, Snapjax):
+        answer = classifier(rows, scan.classes[rows])
+        return score(scan, answer, rows), answer
+    head = classifier.fit(rows, scan.classes[rows])
+    answer, (least, most) = classifier.apply(head), head.quality.accuracy
+    return score(scan, answer, rows) | {"least_accuracy": least, "most_accuracy": most}, answer
 
-    gaps = np.linalg.norm(scan.points.xyz[:, :2] - scan.points.xyz[rng.integers(len(scan)), :2], axis=1)
-    quarters = (m[gaps[m] <= np.quantile(gaps[m], 0.25)] for m in members)
-    bunched = np.concatenate([rng.permutation(quarter)[:per_class] for quarter in quarters])
 
-    codes = scan.classes[rows]
-    for slip in rng.choice(len(rows), round(0.05 * len(rows)), replace=False):
-        codes[slip] = rng.choice([code for code in scan.names if code != codes[slip]])
-    return {
-        "unequal, up to 10 to 1": (unequal, scan.classes[unequal]),
-        "bunched in a quarter of each class": (bunched, scan.classes[bunched]),
-        "5% wrong": (rows, codes),
-    }
+def suggested_clicks(scan: LabelledScan, model: Snapjax, per_class: int, seed: int) -> Rows:
+    """Answer `suggest` from the truth. A place with no true class is spent all the same."""
+    asked = scan.clicks(ROUND, seed)
+    batch = len(asked)
+    for _ in range(per_class // ROUND - 1):
+        known = asked[scan.classes[asked] > 0]
+        places = suggest([model.embedding], model.fit(known, scan.classes[known]), scan.points.xyz[asked], batch)
+        rows, found = copies_of(scan.points.xyz, places)
+        asked = np.union1d(asked, rows[np.unique(found, return_index=True)[1]])
+    return asked[scan.classes[asked] > 0]
