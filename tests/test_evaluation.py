@@ -59,3 +59,11 @@ def test_a_folder_of_truth_is_paired_by_name_with_one_tile_or_all(tiles):
 def test_truth_that_is_no_file_gets_a_message(tiles, truth):
     with pytest.raises(SnapjaxError, match="The truth must be"):
         snapjax.evaluate(tiles / "a.xyz", truth)
+
+
+def test_points_that_kept_their_class_can_be_left_out(tmp_path):
+    scan = tmp_path / "a.xyz"
+    scan.write_text("x y z class confidence\n0 0 0 9 1\n1 0 0 2 0.9\n2 0 0 2 0.9999\n")
+    np.savetxt(tmp_path / "a.labels", [9, 2, 6], fmt="%d")
+    confusion = snapjax.evaluate(scan, tmp_path / "a.labels", predicted_only=True).confusion
+    assert (confusion.total, confusion.accuracy) == (2, 0.5)
