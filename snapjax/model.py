@@ -117,7 +117,7 @@ class Stages(NamedTuple):
         xyz, heights, noise = pyramid.xyz[rows], pyramid.heights[rows], pyramid.noise[rows]
         few = Pyramid(pyramid.grid, Chunk(pyramid.chunk.points[rows]), xyz, heights, [], first, index, noise)
         held = few.anchors, embedding.features[kept], index, neighbours, affinity, chances, heights
-        return Stages(few, Embedding(*held, embedding.voxel, embedding.known_width))
+        return Stages(few, Embedding(*held, embedding.voxel))
 
 
 class _Memory:

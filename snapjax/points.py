@@ -124,8 +124,6 @@ class Embedding:
     """Above the ground."""
     voxel: float = 1.0
     """The side of an anchor's voxel or, if it is more, the points' spacing, in metres."""
-    known_width: int = 0
-    """How many of the features, the last ones, are the pretrained network's."""
 
     def chances_at(self, rows: Int[np.ndarray, " rows"]) -> Float32[np.ndarray, "rows kinds"]:
         """To a model with no pretrained network, everything is of one kind."""
@@ -141,9 +139,7 @@ class Embedding:
                 yield np.hstack([batch, known.features.take(rows[done : done + len(batch)], axis=0)])
                 done += len(batch)
 
-        return replace(
-            self, features=LazyRows(whole, features), chances=known.chances, known_width=known.features.shape[1]
-        )
+        return replace(self, features=LazyRows(whole, features), chances=known.chances)
 
     @property
     def counts(self) -> Int[np.ndarray, " anchors"]:

@@ -80,13 +80,16 @@ class Scene:
         return replace(embed(self.scan.points), names=self.scan.names)
 
     def without_network(self) -> Snapjax:
-        embedding = self.model.embedding
-        own = np.asarray(embedding.features)[:, : -embedding.known_width]
-        return self.model.changed(features=own, chances=None, known_width=0)
+        return self.model.changed(features=self._features()[0], chances=None)
 
     def network_alone(self) -> Snapjax:
-        embedding = self.model.embedding
-        return self.model.changed(features=np.asarray(embedding.features)[:, -embedding.known_width :])
+        return self.model.changed(features=self._features()[1])
+
+    def _features(self) -> list[np.ndarray]:
+        """The scan's own, and the pretrained network's."""
+        network = self.model.model.network
+        assert network is not None
+        return np.hsplit(np.asarray(self.model.embedding.features), [-len(network.arrays["centre"])])
 
     def without_smoothing(self) -> Snapjax:
         alone = np.arange(len(self.model.embedding.anchors), dtype=np.int32)[:, None]

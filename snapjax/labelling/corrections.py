@@ -13,7 +13,7 @@ from snapjax.labelling.svm import gaussian
 MOST_LABELS = 600
 """Those that fall furthest short."""
 RIDGE = 0.1
-LEAD = 4.5
+LEAD = 5.0
 """The log odds by which a label's class should lead."""
 
 

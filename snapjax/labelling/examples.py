@@ -96,17 +96,15 @@ class TrainingSet(NamedTuple):
     scene: Seen
     """Points from all over the survey, labelled or not. Their codes mean nothing."""
     voxel: float
-    known_width: int
-    """How many of the features, the last ones, are the pretrained network's."""
 
 
 def gather(chunks: Iterable[Examples], earlier: Seen | None = None) -> TrainingSet:
     """Read the chunks one at a time, and keep a sample of each class and of the scene."""
     labelled: dict[int, Sample] = {}
-    scene, voxel, known_width = None, 1.0, 0
+    scene, voxel = None, 1.0
     for chunk in chunks:
         embedding = chunk.embedding
-        own, voxel, known_width = np.flatnonzero(points := embedding.counts), embedding.voxel, embedding.known_width
+        own, voxel = np.flatnonzero(points := embedding.counts), embedding.voxel
         heights = _mean_heights(embedding, slice(None))
         scene = Sample.draw(embedding, own, points[own], SCENE_SAMPLE, heights).merge(scene, SCENE_SAMPLE)
         clicked = embedding.anchor_index[chunk.rows]
@@ -122,7 +120,7 @@ def gather(chunks: Iterable[Examples], earlier: Seen | None = None) -> TrainingS
     by_points = np.searchsorted(scene.shares().cumsum(), (np.arange(len(scene.xyz)) + 0.5) / len(scene.xyz))
     sample = scene.seen(0).take(by_points)
     labels = Seen.join([sample.take(by_points[:0]), *(labelled[code].seen(code) for code in sorted(labelled))])
-    return TrainingSet(_bounded(labels, earlier), sample, voxel, known_width)
+    return TrainingSet(_bounded(labels, earlier), sample, voxel)
 
 
 def _bounded(new: Seen, earlier: Seen | None) -> Seen:

@@ -19,22 +19,22 @@ from snapjax.labelling.vegetation import find_limits, fit_lifts, given_limits, l
 from snapjax.pretrained import classes as things
 from snapjax.pretrained.vocabulary import Meaning, meaning_of
 
-PRIOR, PRIOR_LABELS = 0.5, 30.0
+PRIOR, PRIOR_LABELS = 0.55, 100.0
 """The prior's exponent, which halves at this many labels a class."""
 EVIDENCE, EVIDENCE_LABELS = 1.0, 0.5
 """The SVMs' exponent, of which half is reached at this many labels a class."""
-SHARPNESS, FLOOR, ROUNDS, UNTAUGHT_ABOVE = 2.1, 1e-3, 4, 0.9
-CERTAINTY = 0.75
-SEEDS, SEED_WEIGHT, SURE = 22, 0.5, 0.7
+SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 2.4, 1e-3, 4, 0.6, 0.7
+"""See `Blend`."""
+SEEDS, SEED_WEIGHT, SURE = 28, 0.5, 0.65
 """Each class gets about this many seeds, each worth this much of a label, where the prior is at least this sure."""
-SEED_SPREAD = 0.25
-SEED_DECAY = 0.3
-FREQUENCY = 0.7
-"""The exponent of a class's frequency. At 1 accuracy is best, and at 0 mean recall; mean IoU lies between."""
-RADIUS, LIKENESS = 12.0, 1.0
-"""A correction falls to half at this many voxels. Its kernel on the features is this much narrower than the SVMs'."""
-SHRINK = 0.4
-NETWORK_VARIANCE = 0.8
+SEED_SPREAD, SEED_DECAY = 0.25, 0.3
+"""The exponents by which a common class gets more seeds, and by which their weight falls as the labels grow."""
+FREQUENCY, MOST_BIAS = 1.3, 2.0
+"""The exponent of a class's frequency, and a bound on the log odds that it adds, so that no rare class vanishes."""
+RADIUS, SHRINK = 16.0, 0.6
+"""With one label a class, a correction halves at this many voxels. That shrinks, by this exponent, as labels crowd."""
+MANY = 60
+"""Labels a class, past which the parts keep their weights."""
 
 
 def fit_head(
@@ -53,8 +53,8 @@ def fit_head(
         listed: The classes of the labelling page. There every label may be a correction, so an ASPRS name is believed
             even if none bears it out.
     """
-    labels, scene, voxel, known_width = gather(examples, earlier)
-    has_network = bool(known_width)
+    labels, scene, voxel = gather(examples, earlier)
+    has_network = scene.chances.shape[1] > 1
     codes = head_classes(labels.codes.tolist(), names, has_network)
     if len(codes) < 2:
         raise SnapjaxError(f"Labels of at least two classes are needed, and these have {len(codes)}.")
@@ -79,11 +79,12 @@ def fit_head(
     else:
         make_up, covered = np.append(np.full(len(firsts), 1 / len(firsts)), 1e-37)[None].astype(np.float32), []
 
-    per_class, scale = len(classes) / len(codes), _scale(scene.features, known_width)
-    scaled, sample = labels.features * scale, scene.features * scale
+    per_class = min(len(classes) / len(codes), MANY)
     seeds, seed_classes = _seeds(scene, make_up, codes, firsts, limits)
     weights = np.repeat([1, SEED_WEIGHT * (3 / (3 + per_class)) ** SEED_DECAY], [len(classes), len(seeds)])
-    svms = fit_svms(np.concatenate([scaled, sample[seeds]]), np.append(classes, seed_classes), weights, len(codes))
+    svms = fit_svms(
+        np.concatenate([labels.features, scene.features[seeds]]), np.append(classes, seed_classes), weights, len(codes)
+    )
 
     prior = PRIOR * PRIOR_LABELS / (PRIOR_LABELS + per_class) if has_network else 1.0
     evidence = EVIDENCE * per_class / (per_class + EVIDENCE_LABELS)
@@ -96,7 +97,6 @@ def fit_head(
         codes=codes,
         columns=columns,
         make_up=make_up,
-        scale=scale,
         svms=svms,
         bias=bias,
         corrections=lifts,  # this and the quality follow below
@@ -108,20 +108,22 @@ def fit_head(
         labels=labels,
         quality=Quality(np.asarray(np.nan), np.asarray(0.0)),
     )
-    odds = head.log_odds(sample[::2], scene.chances[::2])
+    odds = head.log_odds(scene.features[::2], scene.chances[::2])
     head = replace(
         head, bias=_frequency_bias(odds[:, :-1], (scene.chances @ make_up).mean(axis=0)[:-1] ** prior, per_class)
     )
-    shortfall = shortfall_in_odds(head.log_odds(scaled, labels.chances), columns[classes])
+    shortfall = shortfall_in_odds(head.log_odds(labels.features, labels.chances), columns[classes])
     corrections = fit_corrections(
-        labels.xyz, scaled, shortfall, RADIUS * voxel * (3 / (2 + per_class)) ** SHRINK, LIKENESS * float(svms.gamma)
+        labels.xyz,
+        labels.features,
+        shortfall,
+        RADIUS * voxel * (3 / (2 + len(classes) / len(codes))) ** SHRINK,
+        float(svms.gamma),
     )
     head = replace(head, corrections=corrections)
     # Smoothing multiplies a vote by its surroundings', which are much like it.
-    votes = head.calibrated(
-        softmax(2 * np.log(head.votes(scene.xyz[::2], scene.features[::2], scene.chances[::2]) + 1e-30))
-    )
-    return replace(head, quality=Quality.of(votes))
+    votes = softmax(2 * np.log(head.votes(scene.xyz[::2], scene.features[::2], scene.chances[::2]) + 1e-30))
+    return replace(head, quality=Quality.of(head.calibrated(votes), votes[:, -1]))
 
 
 def head_classes(labelled: Iterable[int], names: Mapping[int, str], has_network: bool) -> Int[np.ndarray, " classes"]:
@@ -144,14 +146,6 @@ def _limits(
         return np.zeros(0)
     limits = given_limits(layers, given) if given else find_limits(layers, labels)
     return np.zeros(0) if limits is None else limits
-
-
-def _scale(features: Float32[np.ndarray, "sample width"], known_width: int) -> Float32[np.ndarray, " width"]:
-    """The network's features count about as much as the scan's own, even on a scan in which it sees little variety."""
-    scale = np.ones(features.shape[1], np.float32)
-    if known_width:
-        scale[-known_width:] = np.sqrt(NETWORK_VARIANCE / (features[:, -known_width:].var(axis=0).sum() + 0.2))
-    return scale
 
 
 def _seeds(
@@ -190,4 +184,5 @@ def _frequency_bias(
     for _ in range(3):
         found = softmax(2 * (log_odds + bias)).mean(axis=0)
         bias = FREQUENCY * per_class / (per_class + 5) * np.log((found + 1e-3) / (allowed_for + 1e-3))
+        bias = MOST_BIAS * np.tanh((bias - (bias.max() + bias.min()) / 2) / MOST_BIAS)
     return bias.astype(np.float32)

@@ -53,8 +53,6 @@ class Head:
     """The column of each class."""
     make_up: Float32[np.ndarray, "kinds columns"]
     """See `labelling.prior`."""
-    scale: Float32[np.ndarray, " width"]
-    """Of each feature, before the SVMs and the corrections read it."""
     svms: PairSvms
     bias: Float32[np.ndarray, " columns-1"]
     """For the class frequencies. One set serves all tiles, so that no seam shows."""
@@ -81,11 +79,11 @@ class Head:
         return np.where(np.isin(codes, VEGETATION) & bool(len(self.limits)), VEGETATION[-1], codes)
 
     def log_odds(
-        self, scaled: Float32[np.ndarray, "rows width"], chances: Float32[np.ndarray, "rows kinds"]
+        self, features: Float32[np.ndarray, "rows width"], chances: Float32[np.ndarray, "rows kinds"]
     ) -> Float32[np.ndarray, "rows columns"]:
         """Before the corrections."""
         blend, merging = self.blend, np.eye(len(self.bias), dtype=np.float32)[self.columns]
-        evidence = couple(self.svms.margins(scaled), len(self.codes), blend.sharpness) @ merging
+        evidence = couple(self.svms.margins(features), len(self.codes), blend.sharpness) @ merging
         prior = chances @ self.make_up
         taught = blend.prior * np.log(prior[:, :-1]) + blend.evidence * np.log(evidence + blend.floor) + self.bias
         # The SVMs have seen nothing untaught, so that is for the network to say. Smoothing will square its odds.
@@ -98,8 +96,7 @@ class Head:
         features: Float32[np.ndarray, "rows width"],
         chances: Float32[np.ndarray, "rows kinds"],
     ) -> Votes:
-        scaled = features * self.scale
-        return softmax(self.log_odds(scaled, chances) + self.corrections.at(xyz, scaled))
+        return softmax(self.log_odds(features, chances) + self.corrections.at(xyz, features))
 
     def calibrated(self, smoothed: Votes) -> Votes:
         votes = smoothed**self.blend.certainty

@@ -14,13 +14,13 @@ from snapjax.pretrained.vocabulary import Meaning
 from snapjax.simulation.kinds import Kind
 
 # What is believed of a kind beforehand, each as if by this many labels.
-NAMED = 50.0
+NAMED = 70.0
 """That it has the class that is named for it."""
-LEAK = 0.3
+LEAK = 0.2
 """That it has any one other class, all the same."""
 MAYBE = 0.7
 """That it has a class which often takes it in."""
-UNKNOWN_NAME = 0.6
+UNKNOWN_NAME = 0.45
 """That it has a class whose name says nothing."""
 REST = 20.0
 """That it has the class for everything else, if none is named for it."""
@@ -28,7 +28,7 @@ UNTAUGHT = 1.0
 """That it has no class, if none is named for it."""
 STRAY = 0.05
 """That it has any one class at all."""
-KINSHIP = 0.3
+KINSHIP = 0.2
 """A label on a roof counts this much for walls, where the class's name says nothing."""
 
 _KIN = sum(np.outer(mask(family), mask(family)) for family in (GROUND, VEGETATION, BUILDING)) * (1 - np.eye(len(Kind)))

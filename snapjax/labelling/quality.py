@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-RANGE = 2.5
-"""The true share of errors is mostly within this factor of the expected one."""
+RANGE = (0.6, 4.0)
+"""The true odds of an error are mostly between these multiples of what the confidence implies."""
 
 
 class Quality(NamedTuple):
@@ -16,16 +16,16 @@ class Quality(NamedTuple):
     """The share of the points that the network takes for none of those classes."""
 
     @staticmethod
-    def of(votes: Float[np.ndarray, "sample classes+1"]) -> "Quality":
+    def of(votes: Float[np.ndarray, "sample classes+1"], untaught: Float[np.ndarray, " sample"]) -> "Quality":
         taught = votes[:, :-1]
         errors = 1 - taught.max(axis=1).sum() / taught.sum()
-        return Quality(np.asarray(errors), np.asarray(np.mean(votes[:, -1] > 0.5)))
+        return Quality(np.asarray(errors), np.asarray(np.mean(untaught > 0.5)))
 
     @property
     def accuracy(self) -> tuple[int, int]:
         """The least and the most to expect, in whole percent."""
         odds = self.errors / (1 - self.errors)
-        return int(np.floor(100 / (1 + odds * RANGE) - 0.5)), int(np.ceil(100 / (1 + odds / RANGE)))
+        return int(np.floor(100 / (1 + odds * RANGE[1]) - 0.5)), int(np.ceil(100 / (1 + odds * RANGE[0])))
 
     def describe(self) -> str:
         if np.isnan(self.errors):

@@ -63,11 +63,12 @@ def _anchors_at(embedding: Embedding, places: Float64[np.ndarray, "places 3"]) -
 
 def _doubt(head: Head, embedding: Embedding) -> Float[np.ndarray, " anchors"]:
     """High near the head's boundaries, and where an error costs the mean IoU most: many points, a rare class."""
-    chances = head.calibrated(smooth(vote(head, embedding), embedding, head.blend.rounds))
+    chances = smooth(vote(head, embedding), embedding, head.blend.rounds)
+    chances = chances[:, :-1]  # a thing of no class is no doubt between classes
     points, best = embedding.counts, chances.argmax(axis=1)
     cost = ((np.bincount(best, points, chances.shape[1]) / points.sum() + 1e-3) ** -RARITY).astype(np.float32)
     sure = chances[np.arange(len(best)), best]
-    expected_cost = chances @ cost + (1 - 2 * sure) * cost[best]
+    expected_cost = chances @ cost + (chances.sum(axis=1) - 2 * sure) * cost[best]
     return (points * expected_cost).clip(1e-12)
 
 

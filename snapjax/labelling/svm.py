@@ -11,7 +11,7 @@ from jaxtyping import Float, Float32, Int
 
 PENALTY = 3.0
 """The SVM's C."""
-NARROWNESS = 0.9
+NARROWNESS = 0.7
 """The Gaussian's gamma, against the examples' variance."""
 LINEAR = 0.35
 """The weight of the linear term."""

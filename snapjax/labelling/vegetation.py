@@ -14,7 +14,7 @@ from snapjax.labelling.layers import VEGETATION, VEGETATION_HEIGHTS
 
 LEAST_IN_ORDER = 0.3
 """If fewer of the labels than this fall in their own layer, height is not what tells these classes apart."""
-REACH = 2.0
+REACH = 2.5
 """Voxels. How far a label that lies outside its own layer shifts the heights around it."""
 BATCH = 8192
 

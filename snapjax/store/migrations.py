@@ -51,13 +51,13 @@ def _head_from_format_1(arrays: Arrays) -> Arrays:
     """SVMs alone. Their support vectors are the labels that count, and the signs of their coefficients tell of what."""
     old = {name.removeprefix("head/"): values for name, values in arrays.items() if name.startswith("head/")}
     codes, support, dual = old["codes"], old["support"], old["dual"]
-    count, (labels, width) = len(codes), support.shape
+    count, labels = len(codes), len(support)
     pair = np.abs(dual).argmax(axis=1)
     first, second = (side[pair] for side in np.triu_indices(count, 1))
     classes = np.where(dual[np.arange(labels), pair] > 0, first, second)
     head = {f"svms.{name}": old[name] for name in ("support", "dual", "linear", "gamma")}
     head |= {"svms.bias": old["bias"] + old["shift"], "codes": codes, "columns": np.arange(count)}
-    head |= {"make_up": np.array([[1] * count + [1e-37]], np.float32), "scale": np.ones(width, np.float32)}
+    head |= {"make_up": np.array([[1] * count + [1e-37]], np.float32)}
     head |= {"bias": np.zeros(count, np.float32), "limits": np.zeros(0), "covered": np.zeros(0, int)}
     blend = {
         "prior": 1.0,

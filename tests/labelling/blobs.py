@@ -29,7 +29,7 @@ def recognised(*kinds, each=500):
     truth, rows = np.array(kinds)[which], np.arange(len(which), dtype=np.int32)
     chances = (0.977 * np.eye(len(Kind))[truth] + 0.001).astype(np.float32)
     xyz, heights = rng.uniform(0, [100, 1, 1], (len(rows), 3)), np.zeros(len(rows), np.float32)
-    return Embedding(xyz, features, rows, rows[:, None], None, chances, heights, 0.3, 4), truth
+    return Embedding(xyz, features, rows, rows[:, None], None, chances, heights, 0.3), truth
 
 
 def clicks(truth, per_class, codes=CODES):
