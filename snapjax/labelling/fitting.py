@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Float, Float32, Int
 
 from snapjax.errors import SnapjaxError
-from snapjax.io.classes import ASPRS
 from snapjax.labelling.corrections import fit_corrections, shortfall_in_odds
 from snapjax.labelling.examples import Examples, Seen, chance, gather
 from snapjax.labelling.head import Blend, Head, softmax
@@ -50,31 +49,25 @@ def fit_head(
         names: Of the classes. One that has no label takes part if the pretrained network knows its name.
         earlier: Another head's labels, to add to.
         vegetation_heights: Where classes 3 and 4 end. By default, where the labels put it.
-        listed: The classes of the labelling page. There every label may be a correction, so an ASPRS name is believed
-            even if none bears it out.
+        listed: The classes of the labelling page. There every label may be a correction, so a name that agrees with
+            its ASPRS code is believed even if no label bears it out.
     """
     labels, scene, voxel = gather(examples, earlier)
     has_network = scene.chances.shape[1] > 1
     codes = head_classes(labels.codes.tolist(), names, has_network)
     if len(codes) < 2:
         raise SnapjaxError(f"Labels of at least two classes are needed, and these have {len(codes)}.")
-    meanings = [
-        meaning_of(code, names[code]) if has_network and code in names else Meaning() for code in codes.tolist()
-    ]
     classes = np.searchsorted(codes, labels.codes)
-    trust = name_trust(meanings, labels.chances, classes) if has_network else np.zeros(len(codes))
-    is_standard = [code in listed and names.get(code) == ASPRS.get(code) for code in codes.tolist()]
-    trust[np.logical_and(is_standard, [bool(each.surely) for each in meanings])] = 1
+    meanings, trust = [Meaning()] * len(codes), np.zeros(len(codes))
+    if has_network:
+        meanings, trust = _believed(codes.tolist(), names, listed, labels.chances, classes)
 
     limits = _limits(codes, meanings, trust, labels, vegetation_heights)
     is_layer = np.isin(codes, VEGETATION) & bool(len(limits))
     firsts, columns = np.unique(np.where(is_layer, is_layer.argmax(), np.arange(len(codes))), return_inverse=True)
-    if is_layer.any():
-        meanings = [
-            meaning_of(0, "vegetation") if layer else each for each, layer in zip(meanings, is_layer, strict=True)
-        ]
     if has_network:
-        told = [meanings[first] for first in firsts], trust[firsts], labels.chances, columns[classes]
+        merged = [meaning_of(0, "vegetation") if is_layer[first] else meanings[first] for first in firsts]
+        told = merged, trust[firsts], labels.chances, columns[classes]
         make_up, covered = fit_make_up(*told), covered_codes(*told)
     else:
         make_up, covered = np.append(np.full(len(firsts), 1 / len(firsts)), 1e-37)[None].astype(np.float32), []
@@ -108,21 +101,23 @@ def fit_head(
         labels=labels,
         quality=Quality(np.asarray(np.nan), np.asarray(0.0)),
     )
-    odds = head.log_odds(scene.features[::2], scene.chances[::2])
-    head = replace(
-        head, bias=_frequency_bias(odds[:, :-1], (scene.chances @ make_up).mean(axis=0)[:-1] ** prior, per_class)
-    )
-    shortfall = shortfall_in_odds(head.log_odds(labels.features, labels.chances), columns[classes])
-    corrections = fit_corrections(
-        labels.xyz,
-        labels.features,
-        shortfall,
-        RADIUS * voxel * (3 / (2 + len(classes) / len(codes))) ** SHRINK,
-        float(svms.gamma),
-    )
+    crowding = (3 / (2 + len(classes) / len(codes))) ** SHRINK
+    return _adjusted(head, scene.take(np.arange(0, len(scene.xyz), 2)), per_class, RADIUS * voxel * crowding)
+
+
+def _adjusted(head: Head, scene: Seen, per_class: float, radius: float) -> Head:
+    """With the parts that depend on the prior and the SVMs: the frequencies, the corrections and the quality."""
+    allowed_for = (scene.chances @ head.make_up).mean(axis=0)[:-1] ** head.blend.prior
+    odds = head.log_odds(scene.features, scene.chances)[:, :-1]
+    head, labels = replace(head, bias=_frequency_bias(odds, allowed_for, per_class)), head.labels
+
+    columns = head.columns[np.searchsorted(head.codes, labels.codes)]
+    shortfall = shortfall_in_odds(head.log_odds(labels.features, labels.chances), columns)
+    corrections = fit_corrections(labels.xyz, labels.features, shortfall, radius, float(head.svms.gamma))
     head = replace(head, corrections=corrections)
+
     # Smoothing multiplies a vote by its surroundings', which are much like it.
-    votes = softmax(2 * np.log(head.votes(scene.xyz[::2], scene.features[::2], scene.chances[::2]) + 1e-30))
+    votes = softmax(2 * np.log(head.votes(scene.xyz, scene.features, scene.chances) + 1e-30))
     return replace(head, quality=Quality.of(head.calibrated(votes), votes[:, -1]))
 
 
@@ -130,6 +125,22 @@ def head_classes(labelled: Iterable[int], names: Mapping[int, str], has_network:
     """The codes that have a label, or a name that the network knows."""
     known = (code for code, name in names.items() if has_network and any(meaning_of(code, name)))
     return np.array(sorted({*labelled, *known}), int)
+
+
+def _believed(
+    codes: list[int],
+    names: Mapping[int, str],
+    listed: Collection[int],
+    chances: Float32[np.ndarray, "labels kinds"],
+    classes: Int[np.ndarray, " labels"],
+) -> tuple[list[Meaning], Float[np.ndarray, " classes"]]:
+    """What each name means, and how far it is trusted."""
+    meanings = [meaning_of(code, names[code]) if code in names else Meaning() for code in codes]
+    is_standard = [
+        code in listed and bool(each.surely) and each == meaning_of(code, "")
+        for code, each in zip(codes, meanings, strict=True)
+    ]
+    return meanings, np.where(is_standard, 1, name_trust(meanings, chances, classes))
 
 
 def _limits(

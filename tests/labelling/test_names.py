@@ -19,7 +19,11 @@ def town(names=NAMES, per_class=1, kinds=TOWN[:3]):
     embedding, truth = recognised(*TOWN)
     head = fit(embedding, clicks(truth, per_class, kinds), np.repeat(list(names)[: len(kinds)], per_class), names)
     classes, confidence = classify(head, embedding)
-    return head, {kind: set(classes[truth == kind].tolist()) for kind in TOWN}, confidence[truth == Kind.VEHICLE]
+    return (
+        head,
+        {kind: set(classes[truth == kind].tolist()) for kind in TOWN},
+        ((classes == 1) | (confidence < 0.5))[truth == Kind.VEHICLE],
+    )
 
 
 @pytest.mark.parametrize("name", ["Cars", "parked_car", " VEHICLE.", "buses"])
@@ -35,9 +39,9 @@ def test_a_name_outranks_its_code_and_a_negation_is_the_rest():
 
 
 def test_one_roof_gets_the_walls_and_what_nobody_taught_is_doubted():
-    head, found, confidence = town()
+    head, found, is_doubted = town()
     assert (found[Kind.SOIL], found[Kind.CROWN], found[Kind.ROOF], found[Kind.FACADE]) == ({2}, {5}, {6}, {6})
-    assert found[Kind.VEHICLE] == {1} or confidence.max() < 0.5
+    assert is_doubted.all()
     assert head.quality.untaught == pytest.approx(0.2, abs=0.03)
     assert "looks like none of them" in head.quality.describe()
 
