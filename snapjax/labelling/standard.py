@@ -19,6 +19,8 @@ RELIABLE = (2, 3, 4, 5, 6)
 """A scan's other classes, such as water or wires, were probably found with more care than the network takes."""
 SURE_OF_WATER = 0.9
 """A level field looks like a lake. Called water it leaves a hole in the terrain, and a lake called ground does not."""
+SPARSEST_WATER = 0.6
+"""Metres between points. Sparser scans show too little texture to tell water from a meadow."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class StandardHead:
     def votes(self, embedding: Embedding) -> Float32[np.ndarray, "anchors classes"]:
         assert embedding.chances is not None
         votes, (ground, water) = embedding.chances @ self._classes, (self.codes.tolist().index(code) for code in (2, 9))
-        doubtful = np.flatnonzero(votes[:, water] < SURE_OF_WATER)
+        doubtful = np.flatnonzero((votes[:, water] < SURE_OF_WATER) | (embedding.voxel > SPARSEST_WATER))
         votes[doubtful, ground] += votes[doubtful, water]
         votes[doubtful, water] = 0
         return votes
