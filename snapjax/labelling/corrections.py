@@ -61,4 +61,6 @@ def shortfall_in_odds(
 ) -> Float[np.ndarray, "labels columns"]:
     is_own = np.eye(log_odds.shape[1], dtype=bool)[columns]
     lead = log_odds[is_own] - np.where(is_own, -np.inf, log_odds).max(axis=1)
-    return is_own * (LEAD - lead[:, None]).clip(0)
+    # Among very many labels, those that fall short are mostly slips and points on a boundary.
+    wanted = LEAD * (MOST_LABELS / max(len(lead), MOST_LABELS)) ** 0.5
+    return is_own * (wanted - lead[:, None]).clip(0)
