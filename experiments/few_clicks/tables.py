@@ -45,7 +45,7 @@ def _mious(row: Row) -> Scores:
 
 
 def _trust(row: Row) -> Scores:
-    line = {}
+    line: Scores = {}
     for title, way, index in (("person, 3", "person", 2), ("random", "random", 0)):
         scores = _mean([draw[index] for draw in row[way]])
         keys = "calibration_error", "least_accuracy", "accuracy", "most_accuracy"

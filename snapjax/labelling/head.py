@@ -120,7 +120,7 @@ class Head:
         return replace(self, limits=limits, lifts=fit_lifts(self.labels, np.zeros(0), 1))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for name, value in vars(self).items():
             parts = (
                 {f"{name}.{key}": part for key, part in value._asdict().items()} if name in _PARTS else {name: value}
@@ -132,7 +132,8 @@ class Head:
     def from_arrays(arrays: Mapping[str, np.ndarray]) -> "Head":
         found: dict[str, Any] = {each.name: arrays[each.name] for each in fields(Head) if each.name not in _PARTS}
         found |= {name: kind(*(arrays[f"{name}.{key}"] for key in kind._fields)) for name, kind in _PARTS.items()}
-        return Head(**found | {"blend": Blend(*(value.item() for value in found["blend"]))})
+        found["blend"] = Blend(*(value.item() for value in found["blend"]))
+        return Head(**found)
 
 
 _PARTS: dict[str, Any] = {each.name: each.type for each in fields(Head) if hasattr(each.type, "_fields")}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def _head_from_format_1(arrays: Arrays) -> Arrays:
     pair = np.abs(dual).argmax(axis=1)
     first, second = (side[pair] for side in np.triu_indices(count, 1))
     classes = np.where(dual[np.arange(labels), pair] > 0, first, second)
-    head = {f"svms.{name}": old[name] for name in ("support", "dual", "linear", "gamma")}
+    head: dict[str, Any] = {f"svms.{name}": old[name] for name in ("support", "dual", "linear", "gamma")}
     head |= {"svms.bias": old["bias"] + old["shift"], "codes": codes, "columns": np.arange(count)}
     head |= {"make_up": np.array([[1] * count + [1e-37]], np.float32)}
     head |= {"bias": np.zeros(count, np.float32), "limits": np.zeros(0), "covered": np.zeros(0, int)}
