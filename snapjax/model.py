@@ -22,7 +22,7 @@ from snapjax.labelling.head import Head
 from snapjax.labelling.layers import check_heights, to_points
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
-from snapjax.labelling.voting import smooth, vote
+from snapjax.labelling.voting import featureless, smooth, vote
 from snapjax.points import Chunk, Embedding, Known, Margin, Points, Prediction
 from snapjax.pretrained.network import Network
 from snapjax.pretrained.recognition import recognise, reground
@@ -62,7 +62,7 @@ def pipeline(
     """
     if isinstance(chunk, Chunk):
         pyramid, known = perceive(chunk, model.grid, model.network)
-        embedding = model.extractor(pyramid, progress) if model.extractor else _featureless(pyramid)  # the scan's own
+        embedding = model.extractor(pyramid, progress) if model.extractor else featureless(pyramid)  # the scan's own
         embedding = embedding.beside(known) if known else embedding
         embedding = replace(
             embedding, heights=pyramid.heights[chunk.own], voxel=max(model.grid.sizes[0], model.grid.spacing)
@@ -360,13 +360,6 @@ def load(folder: str | Path, *, encoder: Any = None) -> Model:
 
 def load_unfitted(folder: Path, encoder: Any = None) -> Model:
     return Model(**vars(model_folder.load_features(folder, encoder)))
-
-
-def _featureless(pyramid: Pyramid) -> Embedding:
-    anchors = pyramid.anchors
-    return Embedding(
-        anchors, np.zeros((len(anchors), 0), np.float32), pyramid.anchor_index, pyramid.levels[0].neighbours[:, :1]
-    )
 
 
 def _is_whole(chunk: Chunk) -> bool:

@@ -75,9 +75,10 @@ def heights_above(
     xyz: Float64[np.ndarray, "points 3"],
     stations: Float64[np.ndarray, "stations 3"],
     station: Int[np.ndarray, " points"],
+    count: int = PLANE_POINTS,
 ) -> Float32[np.ndarray, " points"]:
-    """Each point's height above the plane that fits the `ground` round its `station`."""
-    above, slope = planes(ground, stations)
+    """Each point's height above the plane that fits `count` points of the `ground` round its `station`."""
+    above, slope = planes(ground, stations, count)
     heights = np.empty(len(xyz), np.float32)
     for start in range(0, len(xyz), IN_CACHE):
         rows = slice(start, start + IN_CACHE)
@@ -163,10 +164,13 @@ def _spread(raster: Float32[np.ndarray, "x y"], radius: int, pick: Callable) -> 
 
 
 def planes(
-    ground: Float64[np.ndarray, "ground 3"], at: Float64[np.ndarray, "cells 3"], skip: int = 0
+    ground: Float64[np.ndarray, "ground 3"],
+    at: Float64[np.ndarray, "cells 3"],
+    count: int = PLANE_POINTS,
+    skip: int = 0,
 ) -> tuple[Float32[np.ndarray, " cells"], Float32[np.ndarray, "cells 2"]]:
-    """Each point's height above a plane through the nearest ground points but `skip`, and that plane's slope."""
-    near = nearest(ground[:, :2], at[:, :2], PLANE_POINTS + skip, nearest_by_kd_tree)[0].T[skip:]
+    """Each point's height above a plane through the `count` nearest ground points but `skip`, and that plane's slope."""
+    near = nearest(ground[:, :2], at[:, :2], count + skip, nearest_by_kd_tree)[0].T[skip:]
     x, y, z = ((ground[:, axis][near] - at[:, axis]).astype(np.float32) for axis in range(3))
     gap = x * x + y * y
     weight = 1 / (gap + 0.2 * gap[-1] + 1e-6)

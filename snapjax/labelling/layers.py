@@ -14,7 +14,7 @@ from snapjax.points import Prediction
 GROUND, VEGETATION = 2, (3, 4, 5)
 VEGETATION_HEIGHTS = (0.5, 1.5)
 """Metres, from low to medium and from medium to high."""
-SOFTNESS = 0.04
+SOFTNESS = 0.07
 """Metres. A point that lies this much below the rest of its anchor has e times the odds of being ground."""
 
 Votes = Float32[np.ndarray, "anchors classes"]

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float32, Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.voxels import averaging
 from snapjax.labelling.layers import VEGETATION_HEIGHTS
 from snapjax.points import Embedding
 from snapjax.pretrained.classes import OPTIONAL, STANDARD, Thing, mask
@@ -67,7 +68,9 @@ class StandardHead:
 
     def votes(self, embedding: Embedding) -> Float32[np.ndarray, "anchors classes"]:
         assert embedding.chances is not None
-        votes, (ground, water) = embedding.chances @ self._classes, (self.codes.tolist().index(code) for code in (2, 9))
+        # One step over the neighbours evens out the chance of where the voxels' walls fall.
+        votes = averaging(embedding.neighbours, embedding.affinity) @ (embedding.chances @ self._classes)
+        ground, water = (self.codes.tolist().index(code) for code in (2, 9))
         doubtful = np.flatnonzero((votes[:, water] < SURE_OF_WATER) | (embedding.voxel > SPARSEST_WATER))
         votes[doubtful, ground] += votes[doubtful, water]
         votes[doubtful, water] = 0

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Int
 from threadpoolctl import threadpool_limits
 
+from snapjax.geometry.pyramid import Pyramid
 from snapjax.geometry.threads import stream_in_threads
 from snapjax.geometry.voxels import averaging
 from snapjax.labelling.head import Head
@@ -13,6 +14,7 @@ from snapjax.labelling.layers import Votes
 from snapjax.points import Embedding, batches_of, join_rows
 
 BATCH = 2048
+NEIGHBOURS = 10
 
 
 def vote(head: Head, embedding: Embedding) -> Votes:
@@ -39,6 +41,15 @@ def smooth(own: Votes, embedding: Embedding, rounds: int) -> Votes:
         around = graph @ around
     chances = around * own + np.float32(1e-30)
     return chances / chances.sum(axis=1, keepdims=True)
+
+
+def featureless(pyramid: Pyramid) -> Embedding:
+    """For a model that has learned nothing from the scan. Its neighbours are alike if they stand equally high."""
+    neighbours = np.ascontiguousarray(pyramid.levels[0].neighbours[:, :NEIGHBOURS])
+    level = np.arcsinh(pyramid.heights[pyramid.anchor_rows] / np.float32(0.1)) / np.float32(0.4)
+    affinity = np.exp(-np.square(level.take(neighbours) - level[:, None]))
+    affinity /= np.einsum("ij->i", affinity)[:, None]
+    return Embedding(pyramid.anchors, np.zeros((len(level), 0), np.float32), pyramid.anchor_index, neighbours, affinity)
 
 
 def _voters(embedding: Embedding, rounds: int) -> Int[np.ndarray, " voters"]:

@@ -13,6 +13,9 @@ from snapjax.pretrained.inputs import network_grid, read_pyramid
 from snapjax.pretrained.network import Network
 from snapjax.simulation.kinds import Kind
 
+PLANE_POINTS = 16
+"""With fewer, rough ground follows the chance of which anchor is lowest, and so do the classes near it."""
+
 _TERRAIN = mask(GROUND | {Kind.WATER}).astype(np.float32)
 
 
@@ -41,4 +44,4 @@ def reground(pyramid: Pyramid, known: Known) -> Pyramid:
         return pyramid
     terrain = np.concatenate([anchors[lowest[is_terrain[lowest]]], first.far])
     stations = columns.owner[pyramid.levels[0].cells.owner]
-    return replace(pyramid, heights=heights_above(terrain, pyramid.xyz, anchors[lowest], stations))
+    return replace(pyramid, heights=heights_above(terrain, pyramid.xyz, anchors[lowest], stations, PLANE_POINTS))
