@@ -63,6 +63,16 @@ def winners(votes: Votes, codes: Int[np.ndarray, " classes"]) -> Prediction:
     return Prediction(codes.astype(np.uint16)[best], np.take_along_axis(votes, best[:, None], axis=1)[:, 0])
 
 
+def ground_odds(
+    anchor: Int[np.ndarray, " own"], heights: Float32[np.ndarray, " own"], anchors: int
+) -> Float32[np.ndarray, " own"]:
+    """Each point's odds of being ground, over those of its anchor."""
+    heights = heights.clip(0, 10)
+    sums, counts = (np.bincount(anchor + 1, weights, anchors + 1)[1:] for weights in (heights, None))
+    lower = (sums / counts.clip(1)).astype(np.float32)[anchor] - heights
+    return np.exp((lower / SOFTNESS).clip(-8, 8))
+
+
 def _ground_or_not(
     votes: Votes,
     codes: Int[np.ndarray, " classes"],
@@ -74,10 +84,8 @@ def _ground_or_not(
     if not is_ground.any():
         return Prediction(*(values[anchor] for values in winners(votes, codes)))
     rival, rival_votes = winners(votes[:, ~is_ground], codes[~is_ground])
-    ground_votes, heights = votes[:, is_ground][:, 0], heights.clip(0, 10)
-    sums, counts = (np.bincount(anchor + 1, weights, len(votes) + 1)[1:] for weights in (heights, None))
-    lower = (sums / counts.clip(1)).astype(np.float32)[anchor] - heights
-    ground_votes, rest = ground_votes[anchor] * np.exp((lower / SOFTNESS).clip(-8, 8)), 1 - ground_votes[anchor]
+    ground_votes = votes[:, is_ground][:, 0][anchor]
+    ground_votes, rest = ground_votes * ground_odds(anchor, heights, len(votes)), 1 - ground_votes
     rival_votes = rival_votes[anchor]
     confidence = np.maximum(ground_votes, rival_votes) / (ground_votes + rest.clip(0))
     return Prediction(np.where(ground_votes > rival_votes, GROUND, rival[anchor]), confidence.clip(0, 1))

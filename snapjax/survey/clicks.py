@@ -179,6 +179,14 @@ def snap(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Float64[np.
     return np.where(np.isfinite(match.distance)[:, None], match.xyz, np.nan)
 
 
+def rows_at(survey: Survey, xyz: Float64[np.ndarray, "places 3"]) -> np.ndarray:
+    """The row that a click at each place belongs to, counted file after file. Places are in the scans' coordinates."""
+    match = _match(survey.read(), survey.frame.to_metres(xyz))
+    if len(far := np.flatnonzero(np.isinf(match.distance))):
+        raise SnapjaxError(_far_message(survey, f"row {far[0]}", xyz[far[:1]], len(far) - 1))
+    return match.point
+
+
 def _match(survey: Survey, places: np.ndarray, radius: float | None = None) -> _Match:
     match = _Match(np.zeros_like(places), np.zeros(len(places), np.int64), np.full(len(places), np.inf))
     within, first = radius or NEAR_METRES, 0

@@ -62,7 +62,8 @@ class DiskStore:
                 self._append(batch)
 
     def _append(self, batch: Batch) -> None:
-        columns = {"xyz": batch.points.xyz, "row": batch.rows, "class": batch.classes, **batch.points.channels}
+        columns = {"xyz": batch.points.xyz, "row": batch.rows, "class": batch.classes}
+        columns |= {f"+{name}": values for name, values in batch.points.channels.items()}  # one may be named "row"
         layout = np.dtype([(name, values.dtype, values.shape[1:]) for name, values in columns.items()])
         order = _leaf_order(batch.points.xyz)
         records = np.empty(len(batch), layout)
@@ -87,7 +88,7 @@ class DiskStore:
                 inside = np.flatnonzero(box.holds(records["xyz"]))
                 columns = {name: records[name][inside] for name in layout.names or ()}
                 xyz, rows, classes = columns.pop("xyz"), columns.pop("row"), columns.pop("class")
-                yield Batch(Points(xyz, columns), rows, classes)
+                yield Batch(Points(xyz, {name[1:]: values for name, values in columns.items()}), rows, classes)
 
 
 Store = MemoryStore | DiskStore
