@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import count
@@ -10,29 +10,34 @@ from pathlib import Path
 from typing import Any
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.channels import on_one_scale
+from snapjax.geometry.grid import Grid
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods import PRESETS, method_for
 from snapjax.methods.base import Training
 from snapjax.methods.extractor import Extractor
 from snapjax.model import Model, load, load_unfitted, perceive
-from snapjax.points import Chunk
+from snapjax.points import Chunk, further_channels
 from snapjax.pretrained.network import Network
 from snapjax.progress import Progress, silent
 from snapjax.store import folder as model_folder
 from snapjax.store.contents import describe_encoder, hash_with
 from snapjax.store.weights import Weights, load_network
 from snapjax.survey import Scans, Survey
+from snapjax.survey.several import samples_of, surveys_of
 
 log = logging.getLogger(__name__)
 
 
 def learn(
-    scans: Scans,
+    scans: Scans | Sequence[Scans],
     folder: str | Path | None = None,
     *,
     preset: str | None = None,
     start: Model | str | Path | None = None,
+    channels: Sequence[str] | str = (),
     encoder: Any = None,
+    objective: Callable[..., Any] | None = None,
     weights: Weights = None,
     progress: Progress = silent,
     **settings: Any,
@@ -40,11 +45,14 @@ def learn(
     """Learn features from the scans alone.
 
     Args:
-        scans: A file, a folder of tiles, a list of them, positions (points, 3) in metres, `Points` or a `Survey`.
+        scans: A file, a folder of tiles, positions (points, 3) in metres, `Points`, a `Survey`, or a list of any of
+            them. They may be of different places, CRSs and units.
         folder: Where to save the model. A run that was stopped there carries on from its last checkpoint.
         preset: "scene", the default, or "paper".
         start: A model to fine-tune, whose preset, settings and voxel sizes are kept.
+        channels: Further attributes of the files to learn from, such as "nir". The model reads them from then on.
         encoder: Your own Flax module.
+        objective: Your own loss for the `scene` preset, as a function of a `snapjax.methods.scene.objectives.Step`.
         settings: Fields of the preset, such as `seed` and `steps`.
 
     Returns:
@@ -69,15 +77,19 @@ def learn(
     if folder is not None and model_folder.is_finished(folder):
         raise SnapjaxError(f"{folder}: already holds a finished model, which is never replaced. Choose another folder")
 
-    survey = Survey.of(scans).read(progress)
-    if base:
-        base.check_channels(survey, estimate=False)
-        base.accept(survey)
-    samples = survey.samples()
-    if not survey.spacing:
-        raise SnapjaxError(f"{survey.name}: has fewer than two distinct points, so there is nothing to learn from")
-    method = method_for(chosen, encoder)
+    method, surveys = method_for(chosen, encoder, objective), surveys_of(scans)
+    asked = [channels] if isinstance(channels, str) else [*channels]
+    asked += [name for survey in surveys for name in survey.options.channels]
+    for survey in surveys:
+        survey.including([*asked, *(base.grid.channels if base else ())]).read(progress)
+        if base:
+            base.check_channels(survey, estimate=False)
+            base.accept(survey)
+        if not survey.spacing:
+            raise SnapjaxError(f"{survey.name}: has fewer than two distinct points, so there is nothing to learn from")
+    samples = on_one_scale(samples_of(surveys))
     grid = method.calibrate(samples, base.grid if base else None)
+    _check_read(grid, surveys, asked, is_free=not base and chosen.name == "scene" and not chosen.xyz_only)
 
     def pyramids() -> Iterator[Pyramid]:
         for index, sample in enumerate(samples):
@@ -86,7 +98,7 @@ def learn(
         progress("snapshots", len(samples), len(samples))
 
     if folder is not None:
-        on_first_host(lambda: _claim(folder, _job(survey, chosen, network, encoder, base)))
+        on_first_host(lambda: _claim(folder, _job(surveys, chosen, network, encoder, objective, base)))
     try:
         checkpoints, earlier = folder and folder / model_folder.CHECKPOINTS, own.learned if own else None
         learned = method.learn(Training(pyramids(), [*map(len, samples)], earlier, checkpoints, progress))
@@ -94,7 +106,9 @@ def learn(
         if folder is not None:
             model_folder.abandon(folder)
         raise
-    model = Model(grid, Extractor(chosen, learned, encoder), survey.names, survey.frame.describe(), network)
+    names = {digest: name for survey in surveys for digest, name in survey.names.items()}
+    units = "; ".join(dict.fromkeys(survey.frame.describe() for survey in surveys))
+    model = Model(grid, Extractor(chosen, learned, encoder), names, units, network)
     if folder is not None:
         on_first_host(lambda: model_folder.finish(folder, model))
     return model
@@ -104,7 +118,7 @@ def learn_beside(
     survey: Survey, out: Path, settings: Any, network: Network | None, progress: Progress = silent
 ) -> tuple[Model, Path]:
     """The model for an output: one that an earlier run left beside it for these scans, or else a new one there."""
-    out, job = out.resolve() if out.name in ("", "..") else out, _job(survey.read(progress), settings, network)
+    out, job = out.resolve() if out.name in ("", "..") else out, _job([survey.read(progress)], settings, network)
     stem = out.name if survey.is_folder or out.is_dir() else out.stem
     for number in count(1):
         folder = out.with_name(f"{stem}.model" + (f"-{number}" if number > 1 else ""))
@@ -114,6 +128,7 @@ def learn_beside(
             model = load_unfitted(folder)
             is_alike = model.extractor and model.extractor.settings == settings
             is_alike = is_alike and (model.units, _digest(model.network)) == (survey.frame.describe(), _digest(network))
+            is_alike = is_alike and further_channels(model.grid.channels) == further_channels(survey.channels)
             if is_alike and not model.learned_from.keys().isdisjoint(job["scans"]):
                 log.info("Using the features that were learned earlier, in %s.", folder)
                 with suppress(SnapjaxError):  # a damaged head is fitted anew
@@ -142,18 +157,42 @@ def choose_network(settings: Any, weights: Weights) -> Network | None:
     return None
 
 
+def _check_read(grid: Grid, surveys: Sequence[Survey], asked: Sequence[str], is_free: bool) -> None:
+    """That the model reads the channels that were asked for. `is_free` says whether it could choose its channels."""
+    offered = further_channels(name for survey in surveys for tile in survey.tiles for name in tile.channels)
+    for name in (name for name in (*asked, *offered) if name not in grid.channels):
+        lacking = (tile.name for survey in surveys for tile in survey.tiles if name not in tile.channels)
+        if (tile := next(lacking, None)) is not None:
+            cause = f"{tile} has no such numeric attribute"
+        elif is_free:
+            cause = "it does not vary in every scan"
+        else:
+            cause = "the paper preset and --xyz-only read no channel, and --from keeps its model's"
+        if name in asked:
+            raise SnapjaxError(f"The channel {name} cannot be read: {cause}")
+        if is_free:
+            log.warning("The channel %s is not read: %s.", name, cause)
+
+
 def _digest(network: Network | None) -> str | None:
     return hash_with(network.description, network.arrays) if network else None
 
 
 def _job(
-    survey: Survey, settings: Any, network: Network | None, encoder: Any = None, base: Model | None = None
+    surveys: Sequence[Survey],
+    settings: Any,
+    network: Network | None,
+    encoder: Any = None,
+    objective: Any = None,
+    base: Model | None = None,
 ) -> dict[str, Any]:
     """All that decides what is learned, as it reads back from JSON."""
     job = {
-        "scans": [tile.digest for tile in survey.tiles],
-        "units or columns": [asdict(survey.frame), survey.options.columns],
-        "settings": [settings.name, asdict(settings), describe_encoder(encoder), survey.piece_points],
+        "scans": [tile.digest for survey in surveys for tile in survey.tiles],
+        "units or columns": [part for survey in surveys for part in (asdict(survey.frame), survey.options.columns)],
+        "settings": [settings.name, asdict(settings), describe_encoder(encoder), *(s.piece_points for s in surveys)],
+        "channels": further_channels(name for survey in surveys for name in survey.channels) or None,
+        "objectives": describe_encoder(objective),
         "pretrained weights": _digest(network),
         "starting models": base and base.digest,
     }

@@ -19,7 +19,8 @@ from snapjax.io import ClassTable
 from snapjax.labelling.examples import Examples
 from snapjax.labelling.fitting import fit_head
 from snapjax.labelling.head import Head
-from snapjax.labelling.layers import check_heights, to_points
+from snapjax.labelling.layers import Votes, check_heights, to_points
+from snapjax.labelling.probabilities import Probabilities, at_points, possible_codes
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
 from snapjax.labelling.voting import featureless, smooth, vote
@@ -73,9 +74,9 @@ def pipeline(
         return Stages(pyramid, embedding)
     if isinstance(head, StandardHead):  # no labels: the network's own classes
         votes = head.votes(embedding)
-        return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, head.vegetation_heights))
+        return Stages(pyramid, embedding, to_points(votes, head.codes, pyramid, head.vegetation_heights), votes)
     votes = smooth(vote(head, embedding), embedding, head.blend.rounds)  # prior, SVMs and corrections, over neighbours
-    return Stages(pyramid, embedding, head.to_points(votes, pyramid))
+    return Stages(pyramid, embedding, head.to_points(votes, pyramid), votes)
 
 
 def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> tuple[Pyramid, Known | None]:
@@ -93,6 +94,7 @@ class Stages(NamedTuple):
     pyramid: Pyramid
     embedding: Embedding
     prediction: Prediction | None = None
+    votes: Votes | None = None
 
     @property
     def predicted(self) -> Prediction:
@@ -141,8 +143,8 @@ class _Memory:
 class Model(Contents):
     """Features learned from a scan and, once it is fitted, the SVM head that names them.
 
-    Each verb takes `scans`: a file, a folder of tiles, a list of them, positions (points, 3) in metres, `Points` or a
-    `Survey`. It calls `progress` with a stage's name, the work done and the work in all.
+    Each verb takes `scans`: a file, a folder of tiles, positions (points, 3) in metres, `Points`, a list of one kind
+    or a `Survey`. It calls `progress` with a stage's name, the work done and the work in all.
     """
 
     _memory: _Memory = field(default_factory=_Memory)
@@ -203,6 +205,23 @@ class Model(Contents):
             found |= self.predict_block(survey, block, rules or Rules(), progress).of
         classes, confidence = zip(*(found[tile] for tile in survey.tiles), strict=True)
         return Prediction(np.concatenate(classes), np.concatenate(confidence))
+
+    def probabilities(self, scans: Scans, *, progress: Progress = silent) -> Probabilities:
+        """The model's own opinion of each point, in which no rule and no label on that point has a say.
+
+        Returns:
+            `codes` (classes,), and `probabilities` (points, classes), file after file. A row that is withheld, is
+            marked as noise or has no position holds NaN.
+        """
+        (head, _), survey = self.fitted(), self.accept(scans, progress)
+        codes, first = possible_codes(head), survey.first_rows
+        found = np.full((survey.count, len(codes)), np.nan, np.float32)
+        for chunk, stages in self.run(survey, plan_chunks(survey, self.margin), head, progress):
+            assert stages.votes is not None
+            rows = np.concatenate([first[tile] + rows for tile, rows in chunk.sources])
+            found[rows] = at_points(head, stages.votes, stages.pyramid)
+            del chunk, stages
+        return Probabilities(codes, found)
 
     def predict_block(
         self, survey: Survey, block: Block, rules: Rules, progress: Progress = silent, heights: bool = False
@@ -271,10 +290,10 @@ class Model(Contents):
 
     def accept(self, scans: Scans, progress: Progress = silent) -> Survey:
         """The scans as a survey, once they are known to suit this model."""
-        survey = Survey.of(scans).read(progress)
+        survey = Survey.of(scans).including(self.grid.channels).read(progress)
         self.check_channels(survey, estimate=not self.extractor or self.extractor.estimates_channels)
         is_known = [tile.digest in self.learned_from for tile in survey.tiles]
-        if survey.frame.describe() != self.units and any(is_known):
+        if survey.frame.describe() not in self.units.split("; ") and any(is_known):
             raise SnapjaxError(
                 f"{survey.name}: is being read in {survey.frame.describe()}, but the model learned from it in "
                 f"{self.units}. Give the same --units, --z-units and --up"

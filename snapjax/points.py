@@ -3,7 +3,7 @@
 Positions here are float64 metres with Z up, all finite. Units, CRS and file rows stay in `io` and `survey`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,9 +14,14 @@ CHANNELS = ("intensity", "return_number", "number_of_returns", "red", "green", "
 """What a sensor may record beside position, by the names that every reader uses."""
 
 
+def further_channels(names: Iterable[str]) -> tuple[str, ...]:
+    """Those that are not among `CHANNELS`, such as near infrared. A file's are read only when they are asked for."""
+    return tuple(sorted({*names} - {*CHANNELS}))
+
+
 @dataclass(frozen=True)
 class Points:
-    """Positions, with any of `CHANNELS` as the file stored them."""
+    """Positions, with any of `CHANNELS` and any further numeric attributes, as the file stored them."""
 
     xyz: Float64[np.ndarray, "points 3"]
     channels: dict[str, np.ndarray] = field(default_factory=dict)

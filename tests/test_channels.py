@@ -1,6 +1,7 @@
 """A model on scans whose intensity, echoes or colour differ from those that it learned from."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,3 +59,37 @@ def test_one_tile_with_a_dead_or_rescaled_channel_leaves_the_others_their_own(mo
     found, expected = model.predict(tmp_path).classes, model.predict(small_street.points).classes
     assert np.mean(found[: west.sum()] == expected[west]) > 0.99
     assert np.mean(found[west.sum() :] == expected[~west]) > 0.95
+
+
+def test_a_further_channel_tells_apart_what_nothing_else_can(small_street, command, caplog):
+    xyz, is_ground = small_street.points.xyz, small_street.classes == 2
+    is_marked = is_ground & (np.sin(xyz[:, 0] / 1.5) > 0.3)
+    marked = replace(
+        small_street, classes=np.where(is_marked, 70, small_street.classes), names=small_street.names | {70: "moss"}
+    )
+    marked.write_clicks(Path("clicks.csv"), marked.clicks(15))
+    np.savetxt("bare.csv", xyz, "%.3f", ",", header="x,y,z", comments="")
+    np.savetxt("scan.csv", np.c_[xyz, 1e9 + is_marked], "%.3f", ",", header="x,y,z,row", comments="")
+
+    def accuracy(model):
+        classes = snapjax.load(model).predict(snapjax.Survey("scan.csv", piece_points=5000)).classes
+        return np.mean((classes == 70)[is_ground] == is_marked[is_ground])
+
+    words = "classify", "scan.csv", "--labels", "clicks.csv", "--out", "out.laz", "--steps", 0
+    command(*words)
+    command(*words, "--channels", "row")
+    assert snapjax.load("out.model-2").grid.channels == ("row",)
+    assert accuracy("out.model-2") > 0.95 > accuracy("out.model") + 0.1
+    snapjax.load("out.model-2").predict("bare.csv")
+    assert "has no row that varies" in caplog.text
+    assert "no numeric attribute 'nir'" in command("learn", "scan.csv", "--model", "m", "--channels", "nir", fails=True)
+
+
+def test_a_channel_that_cannot_be_read_is_named(small_street, street_files):
+    xyz = small_street.points.xyz
+    with pytest.raises(snapjax.SnapjaxError, match=r"nir cannot be read: .*scan\.laz has no such"):
+        snapjax.learn(street_files / "scan.laz", channels="nir")
+    with pytest.raises(snapjax.SnapjaxError, match="does not vary"):
+        snapjax.learn(Points(xyz, {"nir": np.ones(len(xyz), bool)}), channels="nir")
+    with pytest.raises(snapjax.SnapjaxError, match="numbers for its values"):
+        snapjax.learn(Points(xyz, {"nir": xyz[:, 0].astype(str)}))

@@ -44,10 +44,13 @@ def test_commands_parse_and_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if page.stem in RUN], ids=lambda page: page.name)
 def test_examples_run(page, street_files, command, monkeypatch):
     choose = learning.choose_settings
-    for module in (learning, classify):  # training has its own tests, and would take minutes here
-        monkeypatch.setattr(
-            module, "choose_settings", lambda name, given, *rest: choose(name, given | {"steps": 0}, *rest)
-        )
+
+    def briefly(name, given, *rest):
+        """Training has its own tests, and would take minutes here. An example that asks for a few steps gets them."""
+        return choose(name, given if given.get("steps", 1600) <= 10 else given | {"steps": 0}, *rest)
+
+    for module in (learning, classify):
+        monkeypatch.setattr(module, "choose_settings", briefly)
     skipped = shutil.ignore_patterns("" if page.stem == "model-format" else "model")
     shutil.copytree(street_files, ".", ignore=skipped, dirs_exist_ok=True)
 

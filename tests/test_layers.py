@@ -5,9 +5,9 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "snapjax"
 LAYERS = [
-    "__init__ __main__", "app", "jobs", "learning transformer", "model", "store", "survey", "methods", "labelling",
-    "pretrained", "training", "nn", "datasets", "simulation", "io", "geometry", "points progress devices heap",
-    "errors",
+    "__init__ __main__", "app", "jobs classifier", "learning transformer", "model", "store", "survey",
+    "methods", "labelling", "pretrained", "training", "nn", "datasets", "simulation", "io", "geometry",
+    "points progress devices heap", "errors",
 ]  # fmt: skip
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 ARRAY_CORE = {"methods", "pretrained", "labelling", "training", "nn", "geometry"}

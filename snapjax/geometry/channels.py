@@ -1,14 +1,17 @@
-"""Intensity, echoes and colour, on scales that suit a network whatever the sensor's units."""
+"""Intensity, echoes, colour and any further channels, on scales that suit a network whatever the sensor's units."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Float32
+from jaxtyping import Float, Float32
 
-from snapjax.points import Points
+from snapjax.points import Points, further_channels
 
 INTENSITY, ECHOES, COLOUR = ("intensity",), ("return_number", "number_of_returns"), ("red", "green", "blue")
+HUES = ("brightness", "greenness", "warmth")
+RESCALED = {"intensity": INTENSITY, "brightness": COLOUR, "nir": ("nir",)}
+"""The readings that files store with different numbers of bits, and the channels that each comes from."""
 KNOTS = 17
 
 Ranges = Mapping[str, Sequence[float]]
@@ -18,11 +21,16 @@ Ranges = Mapping[str, Sequence[float]]
 def useful_channels(samples: Sequence[Points]) -> tuple[str, ...]:
     """The channels that all samples have. LAS always has these fields, but a constant one says nothing."""
     useful: list[str] = []
-    for group in (INTENSITY, ECHOES, COLOUR):
+    for group in _groups(samples[0].channels):
         present = all(name in sample.channels for sample in samples for name in group)
         if present and all(any(np.ptp(s.channels[name]) for name in group) for s in _large(samples)):
             useful += group
     return tuple(useful)
+
+
+def _groups(channels: Iterable[str]) -> list[tuple[str, ...]]:
+    """Channels that are read together or not at all."""
+    return [INTENSITY, ECHOES, COLOUR, *((name,) for name in further_channels(channels))]
 
 
 def _large(samples: Sequence[Points]) -> list[Points]:
@@ -31,14 +39,16 @@ def _large(samples: Sequence[Points]) -> list[Points]:
     return [sample for sample in samples if 10 * len(sample) >= most]
 
 
-def graded_readings(points: Points, channels: tuple[str, ...]) -> dict[str, Float32[np.ndarray, " points"]]:
+def graded_readings(points: Points, channels: tuple[str, ...]) -> dict[str, Float[np.ndarray, " points"]]:
     """The readings whose range depends on the sensor. Hue is kept apart from brightness, which shadows change."""
-    stored = {name: points.channels[name].astype(np.float32) for name in channels if name not in ECHOES}
-    readings = {name: stored[name] for name in INTENSITY if name in stored}
+    stored = {name: points.channels[name].astype(np.float32) for name in channels if name in INTENSITY + COLOUR}
+    readings: dict[str, np.ndarray] = {name: stored[name] for name in INTENSITY if name in stored}
     if "red" in stored:
         red, green, blue = (stored[name] for name in COLOUR)
         brightness = red + green + blue + 1e-6
-        readings |= {"brightness": brightness, "greenness": green / brightness, "warmth": (red - blue) / brightness}
+        readings |= zip(HUES, (brightness, green / brightness, (red - blue) / brightness), strict=True)
+    for name in further_channels(channels):  # in float64, which a GPS time needs
+        readings[f"stored {name}" if name in HUES else name] = points.channels[name].astype(np.float64)
     return readings
 
 
@@ -46,8 +56,8 @@ def measure_quantiles(samples: Sequence[Points], channels: tuple[str, ...]) -> d
     readings = [graded_readings(sample, channels) for sample in samples]
     shares = np.linspace(0.001, 0.999, KNOTS)
     return {
-        name: tuple(np.quantile(np.concatenate([r[name] for r in readings]), shares).astype(np.float32).tolist())
-        for name in readings[0]
+        name: tuple(np.quantile(np.concatenate([r[name] for r in readings]), shares).astype(first.dtype).tolist())
+        for name, first in readings[0].items()
     }
 
 
@@ -68,7 +78,7 @@ def sensed(
 def lacking(ranges: Ranges, channels: tuple[str, ...]) -> list[str]:
     """Those of `channels` that a tile does not have, or has only as a constant."""
     lacked: list[str] = []
-    for group in (INTENSITY, ECHOES, COLOUR):
+    for group in _groups(channels):
         is_live = all(name in ranges for name in group) and any(ranges[name][0] < ranges[name][2] for name in group)
         if group[0] in channels and not (is_live and (group != ECHOES or ranges[ECHOES[1]][2] > 0)):
             lacked += group
@@ -80,12 +90,28 @@ def conform(
 ) -> Points:
     """A tile's points with the channels that a model reads: on the model's scales, and NaN where they are lacking."""
     changed = {name: np.full(len(points), np.nan, np.float32) for name in lacking(ranges, channels)}
-    for reading, group in (("intensity", INTENSITY), ("brightness", COLOUR)):
+    for reading, group in RESCALED.items():
         if group[0] in channels and group[0] not in changed:
             _, typical, most = np.sum([ranges[name] for name in group], axis=0)
             if (factor := _rescaling(typical, most, quantiles[reading])) != 1:
                 changed |= {name: points.channels[name].astype(np.float32) * np.float32(factor) for name in group}
     return Points(points.xyz, points.channels | changed) if changed else points
+
+
+def on_one_scale(surveys: Sequence[Sequence[Points]]) -> list[Points]:
+    """The samples of several surveys, with the channels that they share rescaled to the first survey's."""
+    first, *others = surveys
+    joined = [*first]
+    if others:
+        useful = useful_channels([sample for samples in surveys for sample in samples])
+        shared = tuple(name for group in RESCALED.values() for name in group if name in useful)
+        quantiles = measure_quantiles(first, shared)
+        for samples in others:
+            whole = {name: np.concatenate([sample.channels[name] for sample in samples]) for name in shared}
+            # A sliver may be constant, and that is no reason to blank it.
+            ranges = {name: (-np.inf, *np.quantile(values, [0.75, 1])) for name, values in whole.items()}
+            joined += [conform(sample, ranges, shared, quantiles) for sample in samples]
+    return joined
 
 
 def _rescaling(typical: float, most: float, learned: Sequence[float]) -> float:

@@ -53,6 +53,10 @@ class Grid:
         sizes = anchor, *(max(anchor, spacing / 1.5) * 2**level for level in range(1, 5))
         return Grid(spacing, origin, sizes, ground_cell=max(0.5, spacing))
 
+    def longest_edge(self, level: int) -> float:
+        """How far a voxel of this level can be from its neighbours."""
+        return self.radius * max(self.sizes[level], self.spacing / 1.5)
+
     def margin(self, reach: float) -> Margin:
         """What a chunk needs, for features that draw on points up to `reach` metres away."""
         return Margin(reach, reach + (LONGEST_WALK if self.ground_cell else 0), max(2.0, self.spacing), self.origin)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from snapjax.errors import SnapjaxError
 from snapjax.methods.paper.settings import PaperSettings
 from snapjax.methods.scene.settings import SceneSettings
 
@@ -12,12 +13,14 @@ Settings = SceneSettings | PaperSettings
 PRESETS: dict[str, type[Settings]] = {SceneSettings.name: SceneSettings, PaperSettings.name: PaperSettings}
 
 
-def method_for(settings: Settings, encoder: Any = None) -> "Method":
-    """The preset's method, with its own Flax encoder unless another is given."""
+def method_for(settings: Settings, encoder: Any = None, objective: Any = None) -> "Method":
+    """The preset's method, with its own Flax encoder and objective unless others are given."""
     if isinstance(settings, SceneSettings):
         from snapjax.methods.scene.method import SceneMethod
 
-        return SceneMethod(settings, encoder)
+        return SceneMethod(settings, encoder, objective)
+    if objective is not None:
+        raise SnapjaxError(f"An objective of your own is for the scene preset. The {settings.name} preset has its own")
     from snapjax.methods.paper.method import PaperMethod
 
     return PaperMethod(settings, encoder)

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
+
+from snapjax.errors import SnapjaxError
+from snapjax.geometry.grid import Grid
 
 
 class View(NamedTuple):
@@ -24,6 +27,40 @@ class View(NamedTuple):
         return jnp.concatenate([self.snapshots.reshape(len(self.own), -1), 2 * self.own], axis=1)
 
 
+class Voxels(NamedTuple):
+    """One level of a pyramid. Its last rows are padding, to which no edge leads."""
+
+    positions: Float[Array | np.ndarray, "voxels 3"]
+    """The mean of each voxel's points, in metres from an arbitrary origin. Only differences mean anything."""
+    features: Float[Array | np.ndarray, "voxels width"]
+    """The standardised description of the snapshot around each voxel."""
+    neighbours: Int[Array | np.ndarray, "voxels k"]
+    """The edges, nearest first. A voxel is its own first neighbour, and stands in for any that is missing."""
+    parents: Int[Array | np.ndarray, " voxels"]
+    """Each voxel's row in the next level. The coarsest level's are its own rows."""
+
+    def offsets(self) -> Float[Array | np.ndarray, "voxels k 3"]:
+        """Along each edge, in metres."""
+        return self.positions[self.neighbours] - self.positions[:, None]
+
+
+class Graph(NamedTuple):
+    """A pyramid, or in training some patches of one."""
+
+    levels: tuple[Voxels, ...]
+    """Finest first."""
+    anchors: Int[Array | np.ndarray, " batch"]
+    """The row of the first level that each row of the view describes."""
+
+
+class GraphEncoder(nn.Module):
+    """The base of an encoder that also sees the pyramid: `__call__(view, graph, *, train)` gives (batch, width)."""
+
+    def reach(self, grid: Grid) -> float:
+        """How far from an anchor, in metres, the voxels that affect its result can lie. Chunks' margins grow by it."""
+        raise SnapjaxError(f"The encoder {type(self).__name__} must state how far it sees, in a method `reach(grid)`")
+
+
 class SceneEncoder(nn.Module):
     """Fuses the scales of a standardised view."""
 
@@ -38,6 +75,7 @@ class SceneEncoder(nn.Module):
 
 
 class PretextOutputs(NamedTuple):
+    features: Float[Array, "batch width"]
     projection: Float[Array, "batch 64"]
     clusters: Float[Array, "batch clusters"]
     whole: Float[Array, "batch numbers"]
@@ -51,9 +89,10 @@ class SceneNet(nn.Module):
     clusters: int
 
     @nn.compact
-    def __call__(self, view: View, *, train: bool) -> PretextOutputs:
-        features = self.encoder(view, train=train)
+    def __call__(self, view: View, *graph: Graph, train: bool) -> PretextOutputs:
+        features = self.encoder(view, *graph, train=train)
         return PretextOutputs(
+            features,
             nn.Dense(64, name="contrast")(features),
             nn.Dense(self.clusters, name="cluster")(features),
             nn.Dense(view.flat().shape[1], kernel_init=nn.initializers.zeros, name="whole")(features),

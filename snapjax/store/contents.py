@@ -34,7 +34,7 @@ class Contents:
     learned_from: dict[str, str]
     """Each scan's name, by the digest of its contents."""
     units: str
-    """The units in which those scans were read."""
+    """The units in which those scans were read. Several are parted by semicolons."""
     network: Network | None = None
     """The pretrained weights under its features. The `paper` preset and models of format 1 have none."""
     head: Head | StandardHead | None = None

@@ -25,7 +25,7 @@ class Features(NamedTuple):
 
 def gather_features(survey: Survey, chunks: Iterable[tuple[SurveyChunk, Embedding]]) -> Features:
     """The features of a survey larger than memory come back mapped from a scratch file."""
-    first = dict(zip(survey.tiles, np.cumsum([0, *(tile.count for tile in survey.tiles)]), strict=False))
+    first = survey.first_rows
     anchor_index, anchors, width = np.full(survey.count, -1, np.int64), [np.zeros((0, 3))], 0
     with io.BytesIO() if survey.fits_in_memory else scratch_file() as file:
         for chunk, embedding in chunks:

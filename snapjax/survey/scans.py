@@ -3,8 +3,12 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +18,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.geometry.noise import find_noise
 from snapjax.geometry.voxels import grid_cells, point_spacing
 from snapjax.io import Frame, ReadOptions, Scan, find_scans, open_scan, shared_frame
-from snapjax.points import CHANNELS, Margin, Points
+from snapjax.points import CHANNELS, Margin, Points, further_channels
 from snapjax.progress import Progress, silent
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.layout import separate_scenes, spread, windows
@@ -26,6 +30,9 @@ log = logging.getLogger(__name__)
 PIECE_POINTS = 1_700_000
 """A survey up to this size is held in memory and handled whole."""
 
+SAMPLES, SAMPLE_POINTS = 8, 250_000
+"""How much of a large survey is learned from."""
+
 SAMPLE_PER_CHUNK = 4000
 SPILLED_POINTS = 250_000_000
 """Tiles stay on the scratch disk, for their neighbours' margins, until together they pass this size."""
@@ -34,6 +41,7 @@ _STORING = threading.RLock()
 """The labelling page reads a survey on several threads."""
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Arrays = Points | np.ndarray | Sequence[Points | np.ndarray]
 
 
 class Survey:
@@ -44,7 +52,7 @@ class Survey:
 
     def __init__(
         self,
-        scans: Paths | Points | np.ndarray,
+        scans: Paths | Arrays,
         options: ReadOptions | None = None,
         *,
         piece_points: int = PIECE_POINTS,
@@ -57,13 +65,17 @@ class Survey:
         self.tiles: list[Tile] = []
         self._stores: dict[Tile, Store] = {}
         self._lowest: dict[Tile, tuple[Margin, np.ndarray]] = {}
-        given: Sequence[Any] = scans if isinstance(scans, list | tuple) else [scans]
+        given = listed(scans)
         if all(isinstance(each, str | os.PathLike) for each in given):
             self.paths, self.is_folder = find_scans(given), len(given) != 1 or Path(given[0]).is_dir()
             self._open_files()
         else:
             self.paths, self.is_folder, self.frame = [], False, Frame()
-            self.tiles.append(Tile(checked_points(scans)))
+            if any(isinstance(each, str | os.PathLike | Survey) for each in given):
+                raise SnapjaxError("Only `learn` takes a list that mixes files, arrays or surveys. Pass each by itself")
+            self.tiles += [Tile(checked_points(each)) for each in given]
+            for number, tile in enumerate(self.tiles if len(given) > 1 else (), 1):
+                tile.name = f"array {number}"
         self.fits_in_memory = self.count <= piece_points
 
     @staticmethod
@@ -84,6 +96,11 @@ class Survey:
         return {tile.digest: Path(tile.name).name for tile in self.tiles}
 
     @property
+    def first_rows(self) -> dict[Tile, int]:
+        """Where each tile starts, when their rows are counted file after file."""
+        return dict(zip(self.tiles, accumulate((tile.count for tile in self.tiles), initial=0), strict=False))
+
+    @property
     def notes(self) -> list[str]:
         """How the files are read."""
         return list(dict.fromkeys(note for tile in self.tiles for note in tile.scan.notes))
@@ -91,7 +108,20 @@ class Survey:
     @property
     def channels(self) -> tuple[str, ...]:
         """Those that every tile has."""
-        return tuple(name for name in CHANNELS if all(name in tile.channels for tile in self.tiles))
+        names = *CHANNELS, *further_channels(self.tiles[0].channels)
+        return tuple(name for name in names if all(name in tile.channels for tile in self.tiles))
+
+    def including(self, channels: Iterable[str]) -> "Survey":
+        """This survey, which from now on also reads these attributes of the files that have them."""
+        with _STORING:
+            for name in further_channels(channels):
+                for tile in self.tiles:
+                    if isinstance(tile.source, Scan) and name not in tile.channels:
+                        with suppress(SnapjaxError):  # it is for the caller to say what a missing channel means
+                            self._reopen(tile, tile.source.path, name)
+                            self._stores.pop(tile, None)
+                            vars(tile).pop("outline", None)
+        return self
 
     def read(self, progress: Progress = silent) -> "Survey":
         """Read each tile through, if that is not yet done, so that faults show before the long work."""
@@ -146,7 +176,7 @@ class Survey:
             self._lowest[tile] = margin, thinned(np.concatenate(parts))
         return self._lowest[tile][1]
 
-    def samples(self, count: int = 8, points: int = 250_000) -> list[Points]:
+    def samples(self, count: int = SAMPLES, points: int = SAMPLE_POINTS) -> list[Points]:
         """About `count` separate areas, spread over the survey, of about `points` each. A small survey comes whole."""
         whole = self.read().count <= count * points
         areas = [
@@ -169,7 +199,10 @@ class Survey:
         """For workers, which do not share our working folder. Messages keep the names that were given."""
         for tile in self.tiles:
             if not tile.scan.path.is_absolute():
-                tile.source = open_scan(tile.scan.path.absolute(), self.options)
+                self._reopen(tile, tile.scan.path.absolute())
+
+    def _reopen(self, tile: Tile, path: Path, *more: str) -> None:
+        tile.source = open_scan(path, replace(self.options, channels=further_channels([*tile.channels, *more])))
 
     def _open_files(self) -> None:
         if not self.paths:
@@ -206,5 +239,14 @@ class Survey:
         return vars(self) | {"_stores": {}, "_lowest": {}}
 
 
-Scans = Survey | Paths | Points | np.ndarray
-"""What every verb takes: a file, a folder of tiles, several of them, positions in metres, or an open survey."""
+Scans = Survey | Paths | Arrays
+"""What every verb takes: a file, a folder of tiles, positions in metres, several of them, or an open survey."""
+
+
+def listed(scans: object) -> list[Any]:
+    """The scans one by one. A list of rows of numbers is one scan."""
+    if not isinstance(scans, list | tuple):
+        return [scans]
+    first = scans[0] if scans else None
+    is_row = isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and isinstance(first[0], Real)
+    return [scans] if is_row else [*scans]

@@ -14,7 +14,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.geometry.channels import Ranges
 from snapjax.io import Cloud, Frame, Scan, reading
 from snapjax.io.cloud import CHUNK
-from snapjax.points import CHANNELS, Points
+from snapjax.points import Points
 from snapjax.progress import Progress
 from snapjax.survey.boxes import Box
 from snapjax.survey.stores import Batch
@@ -57,9 +57,11 @@ class Tile:
         self.source = source
         self.name = str(source.path) if isinstance(source, Scan) else "the array"
         self.count = source.count if isinstance(source, Scan) else len(source)
-        names = source.source.roles if isinstance(source, Scan) else source.channels
-        self.channels = tuple(name for name in CHANNELS if name in names)
         self.left_out: list[LeftOut] = []
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(self.source.channels)
 
     @property
     def scan(self) -> Scan:
@@ -126,11 +128,12 @@ def checked_points(source: object) -> Points:
     if xyz.ndim != 2 or xyz.shape[1] != 3:
         raise SnapjaxError(f"A scan must have the shape (points, 3), not {xyz.shape}. Points holds further channels")
     for name, values in channels.items():
-        if name not in CHANNELS:
-            raise SnapjaxError(f"'{name}' is not a channel. Choose from {', '.join(CHANNELS)}")
+        if not isinstance(name, str) or np.asarray(values).dtype.kind not in "biuf":
+            raise SnapjaxError(f"The channel {name!r} must have text for its name and numbers for its values")
         if np.shape(values) != (len(xyz),):
             raise SnapjaxError(f"The channel {name} has the shape {np.shape(values)}, but there are {len(xyz)} points")
-    return Points(xyz, {name: np.nan_to_num(values, posinf=0, neginf=0) for name, values in channels.items()})
+    # Multiplying turns flags into numbers.
+    return Points(xyz, {name: np.nan_to_num(values, posinf=0, neginf=0) * 1 for name, values in channels.items()})
 
 
 def tally(classes: Int[np.ndarray, " rows"]) -> Counter[int]:

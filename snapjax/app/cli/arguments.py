@@ -236,6 +236,8 @@ def _learning(parser: argparse.ArgumentParser, shown: bool = False) -> None:
     parser.epilog = None if shown else "It also takes --preset, --seed and the rest: see `snapjax learn --help`."
     text = "scene (the default) is for scans; paper is the paper's method."
     group.add_argument("--preset", choices=PRESETS, help=text if shown else argparse.SUPPRESS)
+    text = "Also learn from these numeric attributes of the scans, such as nir."
+    group.add_argument("--channels", nargs="+", action="extend", default=[], metavar="NAME", help=text)
     for name, by_preset in _settings().items():
         first = next(iter(by_preset.values()))
         defaults = ", ".join(f"{preset}: {setting.default}" for preset, setting in by_preset.items())

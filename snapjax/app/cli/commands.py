@@ -19,6 +19,7 @@ from snapjax.survey import Rules, Survey
 from snapjax.survey.adding import place_beside
 from snapjax.survey.clicks import label_files
 from snapjax.survey.scans import PIECE_POINTS
+from snapjax.survey.several import surveys_of
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +42,12 @@ def info(given: Namespace, progress: Progress) -> None:
 
 
 def learn(given: Namespace, progress: Progress) -> None:
-    with _survey(given) as survey:
-        options = {name: getattr(given, name) for name in ("preset", "start", "weights")}
-        snapjax.learn(survey, given.model, **options, progress=progress, **given.settings)
-        print(f"Saved the model in {given.model}.")
+    surveys = surveys_of(given.scans, _options(given), piece_points=_piece_points(given), skip_bad=True)
+    options = {name: getattr(given, name) for name in ("preset", "start", "weights")}
+    snapjax.learn(surveys, given.model, **options, progress=progress, **given.settings)
+    print(f"Saved the model in {given.model}.")
+    failures = {name: message for survey in surveys for name, message in survey.failures.items()}
+    _name_failures(failures, sum(len(survey.paths) for survey in surveys))
 
 
 def fit(given: Namespace, progress: Progress) -> None:
@@ -60,6 +63,8 @@ def fit(given: Namespace, progress: Progress) -> None:
 
 def classify(given: Namespace, progress: Progress) -> None:
     rules = _rules(given)
+    if given.channels and (given.model or not given.labels):
+        raise SnapjaxError("--channels is for learning, with --labels and no --model. A model reads its own by itself")
     with _survey(given) as survey:
         if given.report:
             if given.out.suffix.lower() == ".labels":
@@ -169,14 +174,18 @@ def _rules(given: Namespace) -> Rules:
 
 
 def _options(given: Namespace) -> ReadOptions:
-    return ReadOptions(given.units, given.z_units, given.columns, given.up)
+    channels = [name.strip() for word in getattr(given, "channels", ()) for name in word.split(",") if name.strip()]
+    return ReadOptions(given.units, given.z_units, given.columns, given.up, tuple(channels))
+
+
+def _piece_points(given: Namespace) -> int:
+    return PIECE_POINTS if given.piece_points is None else given.piece_points
 
 
 @contextmanager
 def _survey(given: Namespace) -> Iterator[Survey]:
     """Bad tiles do not end the work, but once it is done they fail the command."""
-    piece_points = PIECE_POINTS if given.piece_points is None else given.piece_points
-    survey = Survey(given.scans, _options(given), piece_points=piece_points, skip_bad=True)
+    survey = Survey(given.scans, _options(given), piece_points=_piece_points(given), skip_bad=True)
     yield survey
     _name_failures(survey.failures, len(survey.paths))
 

@@ -11,9 +11,10 @@ from jaxtyping import Array, Float
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods.base import Variables
 from snapjax.methods.scene.estimation import fill_unknown
+from snapjax.methods.scene.graphs import MOST_ANCHORS, OnGraph, padded_size, whole_graph
 from snapjax.methods.scene.inputs import BATCH, view_scene
 from snapjax.methods.scene.settings import SceneConstants
-from snapjax.nn.scene import SceneEncoder, View
+from snapjax.nn.scene import Graph, GraphEncoder, SceneEncoder, View
 from snapjax.points import Embedding, LazyRows
 from snapjax.progress import Progress
 from snapjax.training.sharding import inference, map_batches
@@ -26,13 +27,18 @@ def embed(
     scene = view_scene(pyramid, constants)
     encode = _Features(encoder or SceneEncoder(constants.widths), constants.own_weight)
     has_unknown = np.isnan(scene.own).any()
+    levels = whole_graph(scene, **variables["standard"]) if isinstance(encoder, GraphEncoder) else None
     progress("features", 1, 2)
 
     def views(anchors: np.ndarray) -> View:
         return fill_unknown(scene[anchors], variables) if has_unknown else scene[anchors]
 
     def features(anchors: np.ndarray) -> Iterator[np.ndarray]:
-        return map_batches(encode, variables, anchors, BATCH, fetch=views)
+        if levels is None:
+            return map_batches(encode, variables, anchors, BATCH, fetch=views)
+        # Every batch runs the encoder on the whole graph, so batches are few.
+        size = min(padded_size(len(scene)), MOST_ANCHORS)
+        return map_batches(OnGraph(encode), (variables, levels), anchors, size, lambda rows: (views(rows), rows))
 
     lazy = LazyRows(len(scene), features)
     return Embedding(pyramid.anchors, lazy, pyramid.anchor_index, scene.neighbours, scene.affinity)
@@ -45,7 +51,7 @@ class _Features:
     encoder: nn.Module
     own_weight: float
 
-    def __call__(self, variables: Variables, view: View) -> Float[Array, "batch width"]:
-        hidden = inference(self.encoder)(variables["encoder"], view.standardised(**variables["standard"]))
+    def __call__(self, variables: Variables, view: View, *graph: Graph) -> Float[Array, "batch width"]:
+        hidden = inference(self.encoder)(variables["encoder"], view.standardised(**variables["standard"]), *graph)
         learned = hidden @ variables["last_layer"]["kernel"] + variables["last_layer"]["bias"]
         return jnp.concatenate([learned, self.own_weight * view.own], axis=1)

@@ -9,7 +9,7 @@ from jaxtyping import Float32, Int
 
 from snapjax.geometry.channels import sensed
 from snapjax.geometry.neighbours import Search, quickest_search
-from snapjax.geometry.pyramid import Pyramid, Snapshots, real_rows
+from snapjax.geometry.pyramid import Level, Pyramid, Snapshots, real_rows
 from snapjax.geometry.shape import SHAPE_WIDTH
 from snapjax.geometry.threads import together
 from snapjax.geometry.voxels import averaging, grid_cells
@@ -33,6 +33,7 @@ class SceneViews:
     own: Float32[np.ndarray, "anchors own"]
     neighbours: Int[np.ndarray, "anchors graph"]
     affinity: Float32[np.ndarray, "anchors graph"]
+    levels: list[Level]
 
     def __len__(self) -> int:
         return len(self.own)
@@ -68,7 +69,7 @@ def view_scene(pyramid: Pyramid, constants: SceneConstants) -> SceneViews:
         *(partial(_describe, *each) for each in zip(pooled, by_level, (one.neighbours for one in levels), strict=True)),
     )
     rows = pyramid.ancestors()
-    return SceneViews([detail, *levels], tables, [rows[0], *rows], own, graph, affinity)
+    return SceneViews([detail, *levels], tables, [rows[0], *rows], own, graph, affinity, levels)
 
 
 def _detail(pyramid: Pyramid, constants: SceneConstants, search: Search) -> Snapshots:

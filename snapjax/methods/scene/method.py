@@ -17,11 +17,18 @@ from snapjax.progress import Progress
 class SceneMethod:
     settings: SceneSettings
     encoder: Any = None
-    """A Flax module of your own, which maps a `snapjax.nn.scene.View` to (batch, width) and takes `train`."""
+    """A Flax module of your own, which maps a `snapjax.nn.scene.View` to (batch, width) and takes `train`.
+
+    A `snapjax.nn.scene.GraphEncoder` is given the pyramid too.
+    """
+    objective: Any = None
+    """A loss of your own, in place of `objectives.default_objective`."""
 
     def calibrate(self, samples: Sequence[Points], start: Grid | None) -> Grid:
         if start is None:
-            return calibrate(samples, xyz_only=self.settings.xyz_only)
+            grid = calibrate(samples, xyz_only=self.settings.xyz_only)
+            self._further_reach(grid)  # so that a fault in it shows before the long work
+            return grid
         if not self.settings.steps:
             return start
         return replace(start, origin=calibrate(samples).origin, quantiles=measure_quantiles(samples, start.channels))
@@ -29,7 +36,7 @@ class SceneMethod:
     def learn(self, training: Training) -> Learned:
         from snapjax.methods.scene.learning import learn  # A fitted model needs neither optax nor scikit-learn.
 
-        return learn(self.settings, self.encoder, training)
+        return learn(self.settings, self.encoder, self.objective, training)
 
     def embed(self, pyramid: Pyramid, learned: Learned, progress: Progress) -> Embedding:
         from snapjax.methods.scene.features import embed
@@ -37,4 +44,11 @@ class SceneMethod:
         return embed(pyramid, SceneConstants(**learned.constants), self.encoder, learned.variables, progress)
 
     def reach(self, grid: Grid, learned: Learned) -> float:
-        return SceneConstants(**learned.constants).reach * grid.radius * grid.sizes[-1]
+        return SceneConstants(**learned.constants).reach * grid.radius * grid.sizes[-1] + self._further_reach(grid)
+
+    def _further_reach(self, grid: Grid) -> float:
+        if self.encoder is None:
+            return 0
+        from snapjax.methods.scene.graphs import stated_reach
+
+        return stated_reach(self.encoder, grid)

@@ -5,6 +5,7 @@ Cluster training then visits every KMeans++ cluster equally often, so that rare 
 Throughout, the network also restores what was cut and hidden: without that, it forgets details that classes need.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Float16, Float32, Int, PRNGKeyArray
 
+from snapjax.errors import SnapjaxError
 from snapjax.geometry.shape import SHAPE_WIDTH, describe_shape
-from snapjax.nn.scene import PretextOutputs, SceneNet, View
+from snapjax.nn.scene import Graph, PretextOutputs, SceneNet, View
 from snapjax.training.contrast import batch_contrast, smoothed_cross_entropy
 from snapjax.training.sharding import shard_batch
 
@@ -38,6 +40,35 @@ class Pairs(NamedTuple):
     clusters: Int[np.ndarray, " pairs"]
     schedule: Int[np.ndarray, " pairs"]
     """Batches are drawn evenly from these rows."""
+    patches: Graph | None = None
+    """For a `GraphEncoder`: a stack of graphs, which hold equal runs of the pairs. See `graphs.cut_patch`."""
+
+
+class Step(NamedTuple):
+    """What an objective sees of one training step. Axis 0 parts the anchors from their partners."""
+
+    features: Float[Array, "2 pairs width"]
+    """The encoder's result, from views with parts cut off and scales hidden."""
+    projection: Float[Array, "2 pairs 64"]
+    cluster_scores: Float[Array, "2 pairs clusters"]
+    restored: Float[Array, "2 pairs numbers"]
+    """These three come from linear layers on the features, which are dropped after training."""
+    whole: Float[Array, "2 pairs numbers"]
+    """`View.flat` of the views before anything was cut or hidden."""
+    clusters: Int[Array, " pairs"] | None
+    """Each pair's cluster. None before KMeans++."""
+    key: PRNGKeyArray
+
+
+Objective = Callable[[Step], Float[Array, ""]]
+
+
+def default_objective(step: Step) -> Float[Array, ""]:
+    loss = batch_contrast(step.projection[0], step.projection[1], TEMPERATURE)
+    loss += WHOLE_WEIGHT * jnp.mean((jax.lax.collapse(step.restored - step.whole, 0, 2)) ** 2)
+    if step.clusters is not None:
+        loss += smoothed_cross_entropy(jax.lax.collapse(step.cluster_scores, 0, 2), jnp.tile(step.clusters, 2))
+    return loss
 
 
 @dataclass(frozen=True)
@@ -46,25 +77,42 @@ class SceneLoss:
 
     network: SceneNet
     with_clusters: bool
+    objective: Objective = default_objective
 
     def __call__(self, variables: dict[str, Any], pairs: Pairs, key: PRNGKeyArray) -> tuple[Float[Array, ""], Any]:
         rows_key, cut_key, hide_key, dropout_key = jax.random.split(key, 4)
-        rows = shard_batch(jnp.asarray(pairs.schedule)[jax.random.randint(rows_key, (BATCH,), 0, len(pairs.schedule))])
+        rows, graph = _draw_batch(rows_key, pairs)
         anchors, partners = jax.tree.map(lambda x: x[rows].astype(jnp.float32), (pairs.anchors, pairs.partners))
         views = _join(cut_parts(cut_key, anchors, pairs, rows), partners)
         outputs: PretextOutputs
         outputs, state = self.network.apply(  # type: ignore[assignment]
             variables,
             shard_batch(hide_scales(hide_key, views)),
+            *graph,
             train=True,
             rngs={"dropout": dropout_key},
             mutable=["batch_stats"],
         )
-        loss = batch_contrast(outputs.projection[:BATCH], outputs.projection[BATCH:], TEMPERATURE)
-        loss += WHOLE_WEIGHT * jnp.mean((outputs.whole - _join(anchors, partners).flat()) ** 2)
-        if self.with_clusters:
-            loss += smoothed_cross_entropy(outputs.clusters, jnp.tile(pairs.clusters[rows], 2))
+        features, projection, scores, restored, whole = (
+            each.reshape(2, BATCH, -1) for each in (*outputs, _join(anchors, partners).flat())
+        )
+        clusters = jnp.asarray(pairs.clusters)[rows] if self.with_clusters else None
+        loss = self.objective(Step(features, projection, scores, restored, whole, clusters, jax.random.fold_in(key, 4)))
+        if getattr(loss, "shape", None) != ():
+            raise SnapjaxError(f"An objective must give one number, computed with JAX, not {loss!r}")
         return loss, state
+
+
+def _draw_batch(key: PRNGKeyArray, pairs: Pairs) -> tuple[Int[Array, " batch"], tuple[Graph, ...]]:
+    """Rows of the pairs and, if there are patches, the one that holds them all."""
+    schedule = jnp.asarray(pairs.schedule)
+    if pairs.patches is None:
+        return shard_batch(schedule[jax.random.randint(key, (BATCH,), 0, len(schedule))]), ()
+    (count, _, run), (patch_key, rows_key) = pairs.patches.anchors.shape, jax.random.split(key)
+    patch = jax.random.randint(patch_key, (), 0, count)
+    rows = shard_batch(schedule[patch * run + jax.random.randint(rows_key, (BATCH,), 0, run)])
+    levels, ends = jax.tree.map(lambda stack: jnp.asarray(stack)[patch], pairs.patches)
+    return rows, (Graph(levels, ends[:, rows % run].ravel()),)
 
 
 def _join(first: View, second: View) -> View:

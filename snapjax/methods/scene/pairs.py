@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
+from snapjax.methods.scene.graphs import PATCH_PAIRS, cut_patch, near_seeds, standardised
 from snapjax.methods.scene.inputs import SceneViews
 from snapjax.methods.scene.objectives import Pairs
 
@@ -13,16 +14,22 @@ MOST_PAIRS = 2**16
 LONGEST_WALK = 20
 
 
-def draw_pairs(scenes: Iterable[SceneViews], points: Sequence[int], rng: np.random.Generator) -> Pairs:
+def draw_pairs(
+    scenes: Iterable[SceneViews], points: Sequence[int], rng: np.random.Generator, in_patches: bool = False
+) -> Pairs:
     """Each scene gives pairs in proportion to its `points`. Only one scene is in memory at a time."""
     total = min(MOST_PAIRS, 2 ** int(np.ceil(np.log2(sum(points) + 1))))  # few sizes, so few compilations
-    shares = np.diff(np.round(np.cumsum([0, *points]) * total / sum(points)).astype(int))
-    drawn = []
-    for scene, count in zip(scenes, shares, strict=True):
-        if count:
-            anchors = np.sort(rng.choice(len(scene), count, replace=count > len(scene)))
-            offsets, counts = scene.members(anchors)
-            drawn.append((scene[anchors], scene[_walk(scene, anchors, rng)], offsets.astype(np.float16), counts))
+    unit = min(PATCH_PAIRS, total) if in_patches else 1
+    shares = np.diff(np.round(np.cumsum([0, *points]) * (total // unit) / sum(points)).astype(int))
+    drawn, patches = [], []
+    for scene, share in zip(scenes, shares, strict=True):
+        for count in [unit] * share if in_patches else [share] * bool(share):
+            seeds, among = near_seeds(scene, rng) if in_patches else (None, np.arange(len(scene)))
+            anchors = np.sort(rng.choice(among, count, replace=count > len(among)))
+            (offsets, counts), partners = scene.members(anchors), _walk(scene, anchors, rng)
+            drawn.append((scene[anchors], scene[partners], offsets.astype(np.float16), counts))
+            if seeds is not None:
+                patches.append(cut_patch(scene, seeds, np.stack([anchors, partners])))
     anchor_views, partner_views, offsets, counts = jax.tree.map(lambda *parts: np.concatenate(parts), *drawn)
     mean = anchor_views.snapshots.mean(axis=0, dtype=np.float64).astype(np.float32)
     scale = anchor_views.snapshots.std(axis=0, dtype=np.float64).astype(np.float32) + np.float32(0.02)
@@ -36,6 +43,7 @@ def draw_pairs(scenes: Iterable[SceneViews], points: Sequence[int], rng: np.rand
         scale,
         np.zeros(total, np.int32),
         np.arange(total, dtype=np.int32),
+        standardised(jax.tree.map(lambda *each: np.stack(each), *patches), mean, scale) if patches else None,
     )
 
 
@@ -53,5 +61,6 @@ def _walk(scene: SceneViews, start: Int[np.ndarray, " pairs"], rng: np.random.Ge
 def balance(pairs: Pairs, clusters: Int[np.ndarray, " pairs"], rng: np.random.Generator) -> Pairs:
     """The same pairs with their clusters, scheduled so that every cluster comes up equally often."""
     weights = 1 / np.bincount(clusters)[clusters]
-    schedule = rng.choice(len(clusters), len(clusters), p=weights / weights.sum()).astype(np.int32)
-    return pairs._replace(clusters=clusters, schedule=schedule)
+    runs = np.split(np.arange(len(clusters)), 1 if pairs.patches is None else len(pairs.patches.anchors))
+    schedule = [rng.choice(run, len(run), p=weights[run] / weights[run].sum()) for run in runs]  # each in its patch
+    return pairs._replace(clusters=clusters, schedule=np.concatenate(schedule).astype(np.int32))
