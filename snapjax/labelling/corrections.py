@@ -33,11 +33,13 @@ class Corrections(NamedTuple):
 
     def kernel(self, xyz: np.ndarray, features: np.ndarray) -> Float32[np.ndarray, "rows labels"]:
         """High where a place is both near a label and like it."""
+        likeness = gaussian(features, self.features, self.gamma)
+        if not isinstance(likeness, np.ndarray):  # a device's float32 would lose the product below to rounding
+            return likeness / ((((xyz[:, None] - self.xyz) / self.radius) ** 2).sum(axis=-1) + 1)
         here, there = ((each - self.xyz[:1]) / self.radius for each in (xyz, self.xyz))
         # |a - b|² + 1 as one product
         left = np.column_stack([here, np.einsum("ij,ij->i", here, here), np.ones(len(here))])
         right = np.column_stack([-2 * there, np.ones(len(there)), np.einsum("ij,ij->i", there, there) + 1])
-        likeness = gaussian(features, self.features, self.gamma)
         return np.divide(likeness, (left @ right.T).astype(np.float32), out=likeness)
 
 

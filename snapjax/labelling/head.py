@@ -82,13 +82,14 @@ class Head:
         self, features: Float32[np.ndarray, "rows width"], chances: Float32[np.ndarray, "rows kinds"]
     ) -> Float32[np.ndarray, "rows columns"]:
         """Before the corrections."""
-        blend, merging = self.blend, np.eye(len(self.bias), dtype=np.float32)[self.columns]
+        xp = features.__array_namespace__()  # JAX's, in `device_votes`
+        blend, merging = self.blend, xp.eye(len(self.bias), dtype=np.float32)[self.columns]
         evidence = couple(self.svms.margins(features), len(self.codes), blend.sharpness) @ merging
         prior = chances @ self.make_up
-        taught = blend.prior * np.log(prior[:, :-1]) + blend.evidence * np.log(evidence + blend.floor) + self.bias
+        taught = blend.prior * xp.log(prior[:, :-1]) + blend.evidence * xp.log(evidence + blend.floor) + self.bias
         # The SVMs have seen nothing untaught, so that is for the network to say. Smoothing will square its odds.
-        untaught = taught.max(axis=1) + 0.5 * np.log(prior[:, -1] / np.einsum("ij->i", prior[:, :-1]))
-        return np.column_stack([taught, untaught])
+        untaught = taught.max(axis=1) + 0.5 * xp.log(prior[:, -1] / xp.einsum("ij->i", prior[:, :-1]))
+        return xp.column_stack([taught, untaught])
 
     def votes(
         self,
@@ -140,5 +141,6 @@ _PARTS: dict[str, Any] = {each.name: each.type for each in fields(Head) if hasat
 
 
 def softmax(log_odds: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows columns"]:
-    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-    return odds / np.einsum("ij->i", odds)[:, None]
+    xp = log_odds.__array_namespace__()
+    odds = xp.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    return odds / xp.einsum("ij->i", odds)[:, None]

@@ -2,6 +2,7 @@
 
 Each pair's kernel is a Gaussian on all features, plus a linear term on the features that tell this pair apart.
 So low from medium vegetation becomes a threshold on height, while wire from branch draws on everything.
+What applies them takes NumPy's arrays or JAX's.
 """
 
 from typing import NamedTuple
@@ -39,19 +40,20 @@ def couple(
     margins: Float[np.ndarray, "rows pairs"], classes: int, sharpness: float
 ) -> Float[np.ndarray, "rows classes"]:
     """Class probabilities from the pairs' margins (Price et al. 1994)."""
+    xp = margins.__array_namespace__()
     first, second = (np.eye(classes, dtype=np.float32)[side] for side in class_pairs(classes))
-    odds = np.exp((sharpness * margins).clip(-25, 25))
+    odds = xp.exp((sharpness * margins).clip(-25, 25))
     chances = 1 / (1 + (1 / odds) @ first + odds @ second)
-    return chances / np.einsum("ij->i", chances)[:, None]
+    return chances / xp.einsum("ij->i", chances)[:, None]
 
 
 def gaussian(
     left: Float[np.ndarray, "left width"], right: Float[np.ndarray, "right width"], gamma: np.ndarray
 ) -> Float[np.ndarray, "left right"]:
-    exponent = left @ (2 * gamma * right.T)
-    exponent -= gamma * np.einsum("ij,ij->i", left, left)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", right, right)
-    return np.exp(exponent, out=exponent)
+    xp, exponent = left.__array_namespace__(), left @ (2 * gamma * right.T)
+    exponent -= gamma * xp.einsum("ij,ij->i", left, left)[:, None]
+    exponent -= gamma * xp.einsum("ij,ij->i", right, right)
+    return np.exp(exponent, out=exponent) if xp is np else xp.exp(exponent)
 
 
 def fit_svms(

@@ -63,12 +63,13 @@ def map_batches(
     rows: Any,
     batch_size: int,
     fetch: Callable[[Any], Any] = lambda rows: rows,
-) -> Iterator[np.ndarray]:
+    to_host: bool = True,
+) -> Iterator[Any]:
     """Yield `function(shared, batch)` for successive batches of `rows`, computed over all devices.
 
     `rows` is an array, or a tree of arrays of one length. The last batch is padded and its result trimmed, so a
     function that is the same object from call to call compiles once, however many rows there are.
-    `fetch` makes the batch from its rows, on the host.
+    `fetch` makes the batch from its rows, on the host. Unless `to_host`, results stay on this host's first device.
     """
     count = len(jax.tree.leaves(rows)[0])
     with all_devices() as everywhere:
@@ -84,7 +85,7 @@ def map_batches(
     running = launch(0) if count else None
     for start in range(0, count, batch_size):
         result, running = running, launch(start + batch_size) if start + batch_size < count else None
-        yield np.asarray(result)[: count - start]
+        yield (np.asarray(result) if to_host else result.addressable_data(0))[: count - start]  # type: ignore[union-attr]
 
 
 def _apply_to_batch(function: Callable[[Any, Any], jax.Array], shared: Any, batch: Any) -> jax.Array:
