@@ -1,5 +1,6 @@
 """Classify a LiDAR scan with no clicks, or from a few. docs/python.md shows each of these names in use."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from snapjax.survey import Rules, Survey
 
 __version__ = "0.1.0"
+
+# JAX would take three quarters of a GPU when it starts, and leave no room for a second process or dask worker.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 __all__ = [
     "Model", "Points", "ReadOptions", "Rules", "SnapjaxError", "Survey",

@@ -1,9 +1,19 @@
 """Which devices a run uses. JAX is imported on first use, so that work on the host can start before it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from snapjax.errors import SnapjaxError
+
+
+def use_cpu_alone() -> None:
+    """Start no other back end in this process. It has no effect once JAX has computed anything."""
+    import jax
+
+    jax.config.update("jax_platforms", "cpu")
+    # JAX imports every plugin all the same, and prints the traceback of a broken one.
+    logging.getLogger("jax._src.xla_bridge").addFilter(lambda record: "plugin configuration" not in str(record.msg))
 
 
 @contextmanager
@@ -11,6 +21,7 @@ def use_device(kind: str) -> Iterator[None]:
     """Run the enclosed work on "cpu", "gpu" or "tpu" devices."""
     import jax
 
+    platform()  # a back end that fails to start is another fault than an absent device
     try:
         first = jax.local_devices(backend=kind)[0]
     except RuntimeError:
@@ -27,7 +38,12 @@ def platform() -> str:
     import jax
 
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
-    return getattr(chosen, "platform", chosen) or jax.default_backend()
+    try:
+        return getattr(chosen, "platform", chosen) or jax.default_backend()
+    except RuntimeError as error:
+        raise SnapjaxError(
+            f"JAX cannot start: {error} To do without that device, pass --device cpu or set JAX_PLATFORMS=cpu"
+        ) from None
 
 
 def describe_devices() -> str:

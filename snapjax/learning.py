@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from snapjax.devices import platform
 from snapjax.errors import SnapjaxError
 from snapjax.geometry.channels import on_one_scale
 from snapjax.geometry.grid import Grid
@@ -97,6 +98,7 @@ def learn(
             yield perceive(Chunk(sample), grid, network)[0]
         progress("snapshots", len(samples), len(samples))
 
+    platform()  # names a back end that cannot start
     if folder is not None:
         on_first_host(lambda: _claim(folder, _job(surveys, chosen, network, encoder, objective, base)))
     try:

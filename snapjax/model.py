@@ -278,7 +278,8 @@ class Model(Contents):
             report = part_of(progress, "features", index, len(plans))
             stages = pipeline(self, self._memory.recall(chunk) or chunk, head, report)
             if head is None and _is_whole(chunk):
-                self._memory.stages = stages = stages.computed()
+                # An accelerator makes the features again, so that they need not leave it.
+                self._memory.stages = stages = stages if stages.embedding.device_features else stages.computed()
             yield chunk, stages
             del chunk, stages
             report("features", 1, 1)  # the network alone reports nothing

@@ -5,13 +5,17 @@ Positions here are float64 metres with Z up, all finite. Units, CRS and file row
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Float32, Float64, Int
 
 CHANNELS = ("intensity", "return_number", "number_of_returns", "red", "green", "blue")
 """What a sensor may record beside position, by the names that every reader uses."""
+
+DEVICE_BATCH = 8192
+"""The anchors whose features a device computes at a time."""
 
 
 def further_channels(names: Iterable[str]) -> tuple[str, ...]:
@@ -76,6 +80,8 @@ class LazyRows:
 
     count: int
     compute: Callable[[Int[np.ndarray, " rows"]], Iterator[Float32[np.ndarray, "batch width"]]]
+    on_device: Callable[[Int[np.ndarray, " rows"]], Iterator[Any]] | None = None
+    """The same batches as JAX arrays, if an accelerator computes them."""
 
     def __len__(self) -> int:
         return self.count
@@ -134,17 +140,22 @@ class Embedding:
         """To a model with no pretrained network, everything is of one kind."""
         return np.ones((len(rows), 1), np.float32) if self.chances is None else self.chances[rows]
 
+    @property
+    def device_features(self) -> Callable[[Int[np.ndarray, " rows"]], Iterator[Any]] | None:
+        return self.features.on_device if isinstance(self.features, LazyRows) else None
+
     def beside(self, known: Known) -> "Embedding":
         """With the network's features after these."""
-        own, whole = self.features, len(self.anchors)
 
-        def features(rows: np.ndarray) -> Iterator[np.ndarray]:
+        def joined(own: Callable[[np.ndarray], Iterator[Any]], rows: np.ndarray) -> Iterator[Any]:
             done = 0
-            for batch in batches_of(own, rows, min(whole, 8192)):
-                yield np.hstack([batch, known.features.take(rows[done : done + len(batch)], axis=0)])
-                done += len(batch)
+            for batch in own(rows):
+                theirs, done = known.features.take(rows[done : done + len(batch)], axis=0), done + len(batch)
+                yield batch.__array_namespace__().hstack([batch, theirs])
 
-        return replace(self, features=LazyRows(whole, features), chances=known.chances)
+        on_host = partial(joined, partial(batches_of, self.features, size=DEVICE_BATCH))
+        on_device = partial(joined, self.device_features) if self.device_features else None
+        return replace(self, features=LazyRows(len(self.anchors), on_host, on_device), chances=known.chances)
 
     @property
     def counts(self) -> Int[np.ndarray, " anchors"]:

@@ -55,6 +55,11 @@ def map_in_chunks(function: Callable[..., Any], batched: tuple[jax.Array, ...], 
     return jax.tree.map(lambda leaf: leaf[:count], result)
 
 
+def padded_size(count: int) -> int:
+    """The next power of 2, so that tables of all sizes share a few compilations."""
+    return 2 ** count.bit_length()
+
+
 def pad_rows(array: jax.Array, multiple: int) -> jax.Array:
     """The array with rows of zeros added, up to a multiple."""
     extra = -len(array) % multiple

@@ -1,6 +1,7 @@
 """The head's votes at the anchors, smoothed over their neighbours."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -17,9 +18,17 @@ BATCH = 2048
 NEIGHBOURS = 10
 
 
-def vote(head: Head, embedding: Embedding) -> Votes:
-    """Each anchor's own vote. Features are taken as they are made, and only where the vote can reach an own point."""
+def vote(head: Head, embedding: Embedding) -> Any:
+    """Each anchor's own vote. Features are taken as they are made, and only where the vote can reach an own point.
+
+    Returns:
+        `Votes` or, where an accelerator makes the features, `PaddedVotes` that stay on it until `smooth` is done.
+    """
     rows = _voters(embedding, head.blend.rounds)
+    if embedding.device_features:
+        from snapjax.labelling import device_votes
+
+        return device_votes.vote(head, embedding, rows)
     votes = np.full((len(embedding.anchors), len(head.column_codes)), 1 / len(head.column_codes), np.float32)
 
     def batches() -> Iterator[tuple[np.ndarray, ...]]:
@@ -34,9 +43,18 @@ def vote(head: Head, embedding: Embedding) -> Votes:
     return votes
 
 
-def smooth(own: Votes, embedding: Embedding, rounds: int) -> Votes:
+def smooth(own: Any, embedding: Embedding, rounds: int) -> Votes:
     """Each anchor's own vote times its surroundings', so that a sure vote survives in a thin layer."""
-    around, graph = own, averaging(embedding.neighbours, embedding.affinity)
+    if isinstance(own, np.ndarray):
+        return spread(own, averaging(embedding.neighbours, embedding.affinity), rounds)
+    from snapjax.labelling import device_votes
+
+    return device_votes.smooth(spread, own, embedding, rounds)
+
+
+def spread(own: Any, graph: Any, rounds: int) -> Any:
+    """The arithmetic of `smooth`, for NumPy's arrays and JAX's."""
+    around = own
     for _ in range(rounds):
         around = graph @ around
     chances = around * own + np.float32(1e-30)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
 
-from snapjax.devices import describe_devices, use_device
+from snapjax.devices import describe_devices, use_cpu_alone, use_device
 from snapjax.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -28,5 +28,7 @@ def on_device(given: Namespace, progress: Progress) -> Iterator[Progress]:
             announce()
         progress(stage, done, total)
 
+    if given.device == "cpu":
+        use_cpu_alone()
     with use_device(given.device) if given.device else nullcontext():
         yield report

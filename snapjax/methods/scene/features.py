@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from snapjax.devices import platform
+from snapjax.geometry.batches import padded_size
 from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods.base import Variables
 from snapjax.methods.scene.estimation import fill_unknown
-from snapjax.methods.scene.graphs import MOST_ANCHORS, OnGraph, padded_size, whole_graph
+from snapjax.methods.scene.graphs import MOST_ANCHORS, OnGraph, whole_graph
 from snapjax.methods.scene.inputs import BATCH, view_scene
 from snapjax.methods.scene.settings import SceneConstants
 from snapjax.nn.scene import Graph, GraphEncoder, SceneEncoder, View
@@ -33,14 +37,16 @@ def embed(
     def views(anchors: np.ndarray) -> View:
         return fill_unknown(scene[anchors], variables) if has_unknown else scene[anchors]
 
-    def features(anchors: np.ndarray) -> Iterator[np.ndarray]:
+    def features(anchors: np.ndarray, to_host: bool = True) -> Iterator[Any]:
         if levels is None:
-            return map_batches(encode, variables, anchors, BATCH, fetch=views)
+            return map_batches(encode, variables, anchors, BATCH, views, to_host)
         # Every batch runs the encoder on the whole graph, so batches are few.
         size = min(padded_size(len(scene)), MOST_ANCHORS)
-        return map_batches(OnGraph(encode), (variables, levels), anchors, size, lambda rows: (views(rows), rows))
+        return map_batches(
+            OnGraph(encode), (variables, levels), anchors, size, lambda rows: (views(rows), rows), to_host
+        )
 
-    lazy = LazyRows(len(scene), features)
+    lazy = LazyRows(len(scene), features, None if platform() == "cpu" else partial(features, to_host=False))
     return Embedding(pyramid.anchors, lazy, pyramid.anchor_index, scene.neighbours, scene.affinity)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float32, Float64, Int
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.batches import padded_size
 from snapjax.geometry.grid import Grid
 from snapjax.geometry.neighbours import nearest_by_kd_tree
 from snapjax.methods.scene.inputs import SceneViews
@@ -41,11 +42,6 @@ def stated_reach(encoder: Any, grid: Grid) -> float:
     if not (isinstance(reach, Real) and 0 <= float(reach) < math.inf):
         raise SnapjaxError(f"The reach of {type(encoder).__name__} must be a length in metres, not {reach!r}")
     return float(reach)
-
-
-def padded_size(count: int) -> int:
-    """The next power of 2, so that chunks of all sizes share a few compilations."""
-    return 2 ** count.bit_length()
 
 
 def whole_graph(scene: SceneViews, mean: np.ndarray, scale: np.ndarray) -> tuple[Voxels, ...]:

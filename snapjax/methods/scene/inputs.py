@@ -15,8 +15,9 @@ from snapjax.geometry.threads import together
 from snapjax.geometry.voxels import averaging, grid_cells
 from snapjax.methods.scene.settings import SceneConstants
 from snapjax.nn.scene import View
+from snapjax.points import DEVICE_BATCH
 
-BATCH = 8192
+BATCH = DEVICE_BATCH
 IN_CACHE = 1024
 """Anchors whose neighbours' descriptions fit in a core's cache."""
 
