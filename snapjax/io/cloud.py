@@ -65,7 +65,7 @@ class Source(ABC):
     overlap_is_class = False  # as in the LAS formats that have no flag for it
 
     def __init__(self, path: Path, columns: str | None = None, channels: Sequence[str] = ()) -> None:
-        self.path, self.columns = path, columns
+        self.path, self.columns, self.asked = path, columns, channels
         self.notes: list[str] = []  # how the file was read, for the user
         self.open()
         if "x" not in self.roles or "y" not in self.roles:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,8 +38,9 @@ class Layout:
     def index_of(self, role: str) -> int:
         return self.names.index(self.roles[role])
 
-    def describe(self) -> str:
-        roles = {name: role for role, name in self.roles.items()}
+    def describe(self, channels: Sequence[str] = ()) -> str:
+        roles = {name: name for name in self.names if plain(name) in map(plain, channels)}
+        roles |= {name: role for role, name in self.roles.items()}
         columns = (
             "(left out)" if name in self.ignored
             else f"{name} (not used)" if name not in roles

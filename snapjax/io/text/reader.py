@@ -22,7 +22,7 @@ class TextSource(Source):
         self.layout = layout = sniff(self.path, self.columns)
         self.claimed, axes = layout.claimed or 0, [layout.roles[axis] for axis in AXES]
         self.require_room(0, len("0 0 0"))
-        self.notes.append(layout.describe())
+        self.notes.append(layout.describe(self.asked))
         self.crs = Crs(across=_unit_in_name(axes[0]), up=_unit_in_name(axes[2]) or None)
         columns = zip_longest(layout.names, *layout.sample)
         self.fields = {name: _column_type(cells) for name, *cells in columns if name and name not in layout.ignored}
