@@ -92,7 +92,7 @@ def test_a_scan_that_does_not_suit_the_model_is_refused(model, small_street, str
         (np.zeros((5, 2)), {}, r"\(points, 3\)"),
         (np.zeros((0, 3)), {}, "nothing to learn"),
         (np.ones((50, 3)), {}, "nothing to learn"),
-        (Points(np.eye(3), {"heat": np.ones(3)}), {}, "not a channel"),
+        (Points(np.eye(3), {"heat": np.array(["a"] * 3)}), {}, "numbers for its values"),
         (np.eye(3), {"stepz": 1}, "no setting stepz"),
         (np.eye(3), {"steps": 1.5}, "whole number"),
         (np.eye(3), {"steps": -1}, "at least 0"),

@@ -29,7 +29,7 @@ def check_settings(settings: Any) -> None:
         if not isinstance(value, accepted):
             raise SnapjaxError(f"{name} must be {wanted}, not {value!r}")
         object.__setattr__(settings, name, value := kind(value))
-        if kind is int and value < (least := each.metadata["least"]):
+        if kind is int and value < (least := each.metadata.get("least", 0)):
             raise SnapjaxError(f"{name} must be at least {least}, not {value}")
         if kind is int and value > _MOST:
             raise SnapjaxError(f"{name} must be at most {_MOST:,}, not {value:,}")

@@ -233,10 +233,10 @@ def _codes(text: str) -> list[int]:
 def _learning(parser: argparse.ArgumentParser, shown: bool = False) -> None:
     """Every command that learns takes the presets' settings, and `learn` alone lists them."""
     group = parser.add_argument_group("learning")
-    parser.epilog = None if shown else "It also takes --preset, --seed and the rest: see `snapjax learn --help`."
+    parser.epilog = None if shown else "It also takes --channels, --seed and the rest: see `snapjax learn --help`."
     text = "scene (the default) is for scans; paper is the paper's method."
     group.add_argument("--preset", choices=PRESETS, help=text if shown else argparse.SUPPRESS)
-    text = "Also learn from these numeric attributes of the scans, such as nir."
+    text = "Also learn from these numeric attributes of the scans, such as nir." if shown else argparse.SUPPRESS
     group.add_argument("--channels", nargs="+", action="extend", default=[], metavar="NAME", help=text)
     for name, by_preset in _settings().items():
         first = next(iter(by_preset.values()))

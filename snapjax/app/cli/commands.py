@@ -14,6 +14,7 @@ import snapjax
 from snapjax.errors import SnapjaxError
 from snapjax.io import ReadOptions, atomic_write, find_scans, write_places
 from snapjax.jobs import ledger
+from snapjax.labelling.head import Head
 from snapjax.progress import Progress
 from snapjax.survey import Rules, Survey
 from snapjax.survey.adding import place_beside
@@ -209,5 +210,6 @@ def _write_report(given: Namespace, write: "partial[None]") -> None:
 
 def _describe_fit(model: "snapjax.Model") -> str:
     head, clicks = model.fitted()
+    assert isinstance(head, Head)
     fitted = f"Fitted on {len(clicks.codes):,} labelled points. Classes: {clicks.table.describe()}."
     return f"{fitted}\n{head.quality.describe()}"
