@@ -11,6 +11,7 @@ import snapjax
 from snapjax import SnapjaxError
 from snapjax.geometry.grid import Grid
 from snapjax.methods import PRESETS
+from snapjax.methods.checks import setting
 from snapjax.methods.scene.settings import SceneConstants, SceneSettings
 
 
@@ -127,7 +128,7 @@ def test_later_settings_and_defaults_neither_damage_nor_change_a_stored_model(fo
 
     @dataclass(frozen=True)
     class LaterSettings(SceneSettings):
-        added: int = 3
+        added: int = setting(3, "A later setting.")
 
     @dataclass(frozen=True)
     class LaterConstants(SceneConstants):

@@ -15,6 +15,7 @@ from snapjax.labelling.prior import covered_codes, fit_make_up, name_trust
 from snapjax.labelling.quality import Quality
 from snapjax.labelling.svm import fit_svms
 from snapjax.labelling.vegetation import find_limits, fit_lifts, given_limits, layer_of
+from snapjax.labelling.worth import label_worth
 from snapjax.pretrained import classes as things
 from snapjax.pretrained.vocabulary import Meaning, meaning_of
 
@@ -22,14 +23,16 @@ PRIOR, PRIOR_LABELS = 0.55, 100.0
 """The prior's exponent, which halves at this many labels a class."""
 EVIDENCE, EVIDENCE_LABELS = 1.0, 0.5
 """The SVMs' exponent, of which half is reached at this many labels a class."""
-SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 2.4, 1e-3, 4, 0.6, 0.7
+SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 2.0, 1e-3, 4, 0.6, 0.7
 """See `Blend`."""
 SEEDS, SEED_WEIGHT, SURE = 28, 0.5, 0.65
 """Each class gets about this many seeds, each worth this much of a label, where the prior is at least this sure."""
 SEED_SPREAD, SEED_DECAY = 0.25, 0.3
 """The exponents by which a common class gets more seeds, and by which their weight falls as the labels grow."""
-FREQUENCY, MOST_BIAS = 1.3, 2.0
-"""The exponent of a class's frequency, and a bound on the log odds that it adds, so that no rare class vanishes."""
+FREQUENCY, FREQUENCY_LABELS = 1.5, 10.0
+"""The exponent of a class's frequency, of which half is reached at this many labels a class."""
+MOST_BIAS = 2.0
+"""A bound on the log odds that a frequency adds, so that no rare class vanishes."""
 RADIUS, SHRINK = 16.0, 0.6
 """With one label a class, a correction halves at this many voxels. That shrinks, by this exponent, as labels crowd."""
 MANY = 60
@@ -57,24 +60,26 @@ def fit_head(
     codes = head_classes(labels.codes.tolist(), names, has_network)
     if len(codes) < 2:
         raise SnapjaxError(f"Labels of at least two classes are needed, and these have {len(codes)}.")
-    classes = np.searchsorted(codes, labels.codes)
+    classes, worth = np.searchsorted(codes, labels.codes), label_worth(labels, scene, voxel)
+    # In the prior, a label's worth scales the probabilities of its kinds.
+    kinds = labels.chances * worth[:, None]
     meanings, trust = [Meaning()] * len(codes), np.zeros(len(codes))
     if has_network:
-        meanings, trust = _believed(codes.tolist(), names, listed, labels.chances, classes)
+        meanings, trust = _believed(codes.tolist(), names, listed, kinds, classes)
 
     limits = _limits(codes, meanings, trust, labels, vegetation_heights)
     is_layer = np.isin(codes, VEGETATION) & bool(len(limits))
     firsts, columns = np.unique(np.where(is_layer, is_layer.argmax(), np.arange(len(codes))), return_inverse=True)
     if has_network:
         merged = [meaning_of(0, "vegetation") if is_layer[first] else meanings[first] for first in firsts]
-        told = merged, trust[firsts], labels.chances, columns[classes]
+        told = merged, trust[firsts], kinds, columns[classes]
         make_up, covered = fit_make_up(*told), covered_codes(*told)
     else:
         make_up, covered = np.append(np.full(len(firsts), 1 / len(firsts)), 1e-37)[None].astype(np.float32), []
 
-    per_class = min(len(classes) / len(codes), MANY)
+    per_class = min(worth.sum() / len(codes), MANY)
     seeds, seed_classes = _seeds(scene, make_up, codes, firsts, limits)
-    weights = np.repeat([1, SEED_WEIGHT * (3 / (3 + per_class)) ** SEED_DECAY], [len(classes), len(seeds)])
+    weights = np.append(worth, np.full(len(seeds), SEED_WEIGHT * (3 / (3 + per_class)) ** SEED_DECAY))
     svms = fit_svms(
         np.concatenate([labels.features, scene.features[seeds]]), np.append(classes, seed_classes), weights, len(codes)
     )
@@ -101,7 +106,7 @@ def fit_head(
         labels=labels,
         quality=Quality(np.asarray(np.nan), np.asarray(0.0)),
     )
-    crowding = (3 / (2 + len(classes) / len(codes))) ** SHRINK
+    crowding = (3 / (2 + np.median(np.bincount(classes, minlength=len(codes))))) ** SHRINK
     return _adjusted(head, scene.take(np.arange(0, len(scene.xyz), 2)), per_class, RADIUS * voxel * crowding)
 
 
@@ -131,7 +136,7 @@ def _believed(
     codes: list[int],
     names: Mapping[int, str],
     listed: Collection[int],
-    chances: Float32[np.ndarray, "labels kinds"],
+    kinds: Float[np.ndarray, "labels kinds"],
     classes: Int[np.ndarray, " labels"],
 ) -> tuple[list[Meaning], Float[np.ndarray, " classes"]]:
     """What each name means, and how far it is trusted."""
@@ -140,7 +145,7 @@ def _believed(
         code in listed and bool(each.surely) and each == meaning_of(code, "")
         for code, each in zip(codes, meanings, strict=True)
     ]
-    return meanings, np.where(is_standard, 1, name_trust(meanings, chances, classes))
+    return meanings, np.where(is_standard, 1, name_trust(meanings, kinds, classes))
 
 
 def _limits(
@@ -194,6 +199,6 @@ def _frequency_bias(
     bias = np.zeros(log_odds.shape[1])
     for _ in range(3):
         found = softmax(2 * (log_odds + bias)).mean(axis=0)
-        bias = FREQUENCY * per_class / (per_class + 5) * np.log((found + 1e-3) / (allowed_for + 1e-3))
+        bias = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS) * np.log((found + 1e-3) / (allowed_for + 1e-3))
         bias = MOST_BIAS * np.tanh((bias - (bias.max() + bias.min()) / 2) / MOST_BIAS)
     return bias.astype(np.float32)

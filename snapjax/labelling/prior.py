@@ -2,6 +2,7 @@
 
 The *make-up* is a table with a row for each kind: the probability that a thing of that kind has each class or, in the
 last column, none of them. The classes' names give each row a Dirichlet prior, and the labels update it.
+A label's `chances` of each kind sum to what the label is worth.
 """
 
 from collections.abc import Sequence
@@ -47,8 +48,10 @@ def name_trust(
     Corrections fall where the network is wrong, so a name is dropped only if hardly any label bears it out.
     """
     meant = np.array([mask(each.surely | each.maybe) for each in meanings])
-    agreeing = np.bincount(classes, (chances * meant[classes]).sum(axis=1), len(meanings))
-    share = (agreeing + 0.3) / (np.bincount(classes, minlength=len(meanings)) + 1)
+    worth = chances.sum(axis=1)
+    # The root gives the benefit of the doubt to a label on what the network half takes for that thing.
+    agreeing = np.bincount(classes, np.sqrt(worth * (chances * meant[classes]).sum(axis=1)), len(meanings))
+    share = (agreeing + 0.3) / (np.bincount(classes, worth, len(meanings)) + 1)
     return np.interp(share, (0.075, 0.15), (0, 1)) * meant.any(axis=1)
 
 
@@ -60,7 +63,7 @@ def fit_make_up(
 ) -> Float32[np.ndarray, "kinds classes+1"]:
     """By expectation-maximisation, since a label's own kind is only known as a probability."""
     counts = from_names = _pseudo_counts(meanings, trust)
-    members = np.eye(len(meanings) + 1)[classes]
+    members = np.eye(len(meanings) + 1)[classes] * chances.sum(axis=1, keepdims=True)
     for _ in range(5):
         kinds = chances * (counts / counts.sum(axis=1, keepdims=True)).T[classes]
         seen = (kinds / kinds.sum(axis=1, keepdims=True)).T @ members
@@ -81,7 +84,7 @@ def covered_codes(
         if trust[index] > 0.5:
             kinds |= meaning.surely
         else:
-            kinds |= {*np.flatnonzero(own.sum(axis=0) > 0.25 * len(own)).tolist()}
+            kinds |= {*np.flatnonzero(own.sum(axis=0) > 0.25 * own.sum()).tolist()}
         if meaning.is_rest:
             kinds |= GROUND | VEGETATION | BUILDING
     return [code for code, telling in _TELLING_KINDS.items() if kinds.intersection(telling)]

@@ -14,8 +14,8 @@ PENALTY = 3.0
 """The SVM's C."""
 NARROWNESS = 0.7
 """The Gaussian's gamma, against the examples' variance."""
-LINEAR = 0.35
-"""The weight of the linear term."""
+LINEAR, LINEAR_LABELS = 0.35, 25.0
+"""The weight of the linear term, and the examples at which it has half of that: a few single out features by chance."""
 
 
 class PairSvms(NamedTuple):
@@ -81,7 +81,7 @@ def fit_svms(
         own, is_first = features[rows], classes[rows] == first
         if is_first.all() or not is_first.any():
             continue
-        relevance = _relevance(own[is_first], own[~is_first], floor)
+        relevance = _relevance(own[is_first], own[~is_first], floor) / (1 + LINEAR_LABELS / weights[rows].sum())
         share = np.average(is_first, weights=weights[rows])
         svm = SVC(C=PENALTY, kernel="precomputed")
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):

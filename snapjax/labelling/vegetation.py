@@ -29,8 +29,9 @@ def find_limits(layers: list[int], labels: Seen) -> Limits | None:
         steps = np.linspace(-3, 3, 121)
         tried, heights, side = usual * np.exp(steps), labels.heights[side != 0], side[side != 0]
         # A label that is a little off counts little, since the ground under it may be off by as much.
-        misses = (side * (tried[:, None] - heights) / np.sqrt(usual) + 0.2).clip(0, 1).sum(axis=1)
-        moving = (0.5 + 0.1 * len(side)) * np.sqrt(np.abs(steps))
+        misses = (side * (tried[:, None] - heights) / np.sqrt(usual) + 0.2).clip(0, 2).sum(axis=1)
+        # Corrections fall on the few points whose height misleads, so one or two must not move a limit.
+        moving = (1.5 + 0.15 * len(side)) * np.abs(steps) ** 0.25
         limits[lower - 3 : upper - 3] = tried[(misses + moving).argmin()]
     limits[1] = limits.max()
     in_order = (layer_of(labels.heights, limits) == labels.codes).sum()
