@@ -19,7 +19,7 @@ from snapjax.labelling.worth import label_worth
 from snapjax.pretrained import classes as things
 from snapjax.pretrained.vocabulary import Meaning, meaning_of
 
-PRIOR, PRIOR_LABELS = 0.55, 100.0
+PRIOR, PRIOR_LABELS = 0.65, 100.0
 """The prior's exponent, which halves at this many labels a class."""
 EVIDENCE, EVIDENCE_LABELS = 1.0, 0.5
 """The SVMs' exponent, of which half is reached at this many labels a class."""

@@ -24,7 +24,7 @@ _NAMES = {
     "floor, man made terrain, paving, impervious surface": ("road pavement", "soil"),
     "water, river, lake, pond, sea, canal": ("water", ""),
     "vegetation, veg, plant, greenery, low vegetation, medium vegetation, high vegetation, low veg, medium veg, "
-    "high veg": (_PLANTS, ""),
+    "high veg": (_PLANTS, "soil"),
     "grass, lawn, crop, weed, reed": ("grass", "soil bush"),
     "bush, shrub, hedge, scrub": ("bush", "grass crown"),
     "tree, forest, wood, woodland": ("crown trunk", "bush"),
