@@ -17,7 +17,7 @@ from snapjax.geometry.pyramid import Pyramid
 from snapjax.methods import PRESETS, method_for
 from snapjax.methods.base import Training
 from snapjax.methods.extractor import Extractor
-from snapjax.model import Model, load, load_unfitted, perceive
+from snapjax.model import Model, Perceived, load, load_unfitted, perceive
 from snapjax.points import Chunk, further_channels
 from snapjax.pretrained.network import Network
 from snapjax.progress import Progress, silent
@@ -92,10 +92,15 @@ def learn(
     grid = method.calibrate(samples, base.grid if base else None)
     _check_read(grid, surveys, asked, is_free=not base and chosen.name == "scene" and not chosen.xyz_only)
 
+    kept: list[Perceived] = []
+
     def pyramids() -> Iterator[Pyramid]:
         for index, sample in enumerate(samples):
             progress("snapshots", index, len(samples))
-            yield perceive(Chunk(sample), grid, network)[0]
+            perceived = perceive(Chunk(sample), grid, network)
+            kept.extend([perceived] if len(samples) == 1 and surveys[0].fits_in_memory else [])
+            yield perceived.pyramid
+            del perceived
         progress("snapshots", len(samples), len(samples))
 
     platform()  # names a back end that cannot start
@@ -111,6 +116,8 @@ def learn(
     names = {digest: name for survey in surveys for digest, name in survey.names.items()}
     units = "; ".join(dict.fromkeys(survey.frame.describe() for survey in surveys))
     model = Model(grid, Extractor(chosen, learned, encoder), names, units, network)
+    if kept:
+        model.remember(kept[0])
     if folder is not None:
         on_first_host(lambda: model_folder.finish(folder, model))
     return model

@@ -33,7 +33,7 @@ from snapjax.store.contents import Contents
 from snapjax.store.weights import Weights, load_network
 from snapjax.survey import AnyLabels, Clicks, Rules, Scans, Survey
 from snapjax.survey.adding import add_labels, place_beside
-from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, read_chunk, sampled_plans
+from snapjax.survey.chunks import SurveyChunk, plan_blocks, plan_chunks, plans_round, read_chunk, sampled_plans
 from snapjax.survey.clicks import find_table
 from snapjax.survey.features import Features, gather_features
 from snapjax.survey.layout import Block, ChunkPlan
@@ -50,26 +50,25 @@ FEWEST_TO_JUDGE = 1000
 
 
 def pipeline(
-    model: "Model", chunk: "Chunk | Stages", head: Head | StandardHead | None, progress: Progress = silent
+    model: "Model", chunk: "Chunk | Perceived | Stages", head: Head | StandardHead | None, progress: Progress = silent
 ) -> "Stages":
     """From a chunk's points to their classes. `learn` has made the model's grid and extractor, and `fit` the head.
 
     Args:
-        chunk: The points. To try another head on them, pass what an earlier call returned.
+        chunk: The points or, to save the work, what `perceive` or an earlier call made of them.
         head: With None, it stops at the features.
 
     Returns:
         The pyramid, the features of its anchors, and a class and a confidence for each of the chunk's own points.
     """
-    if isinstance(chunk, Chunk):
-        pyramid, known = perceive(chunk, model.grid, model.network)
+    if isinstance(chunk, Stages):
+        pyramid, embedding = chunk.pyramid, chunk.embedding
+    else:
+        pyramid, known = perceive(chunk, model.grid, model.network) if isinstance(chunk, Chunk) else chunk
         embedding = model.extractor(pyramid, progress) if model.extractor else featureless(pyramid)  # the scan's own
         embedding = embedding.beside(known) if known else embedding
-        embedding = replace(
-            embedding, heights=pyramid.heights[chunk.own], voxel=max(model.grid.sizes[0], model.grid.spacing)
-        )
-    else:
-        pyramid, embedding = chunk.pyramid, chunk.embedding
+        voxel = max(model.grid.sizes[0], model.grid.spacing)
+        embedding = replace(embedding, heights=pyramid.heights[pyramid.chunk.own], voxel=voxel)
     if head is None:
         return Stages(pyramid, embedding)
     if isinstance(head, StandardHead):  # no labels: the network's own classes
@@ -79,13 +78,18 @@ def pipeline(
     return Stages(pyramid, embedding, head.to_points(votes, pyramid), votes)
 
 
-def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> tuple[Pyramid, Known | None]:
+def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> "Perceived":
     """The pipeline's first steps, which need nothing from the scan but its grid. Learning starts from here too."""
     pyramid = build_pyramid(chunk, grid)  # noise, ground, voxels, neighbours, shapes
     if network is None:
-        return pyramid, None
+        return Perceived(pyramid, None)
     known = recognise(network, pyramid)  # features, and a probability for each kind of thing
-    return reground(pyramid, known), known  # heights above the ground that it found
+    return Perceived(reground(pyramid, known), known)  # heights above the ground that it found
+
+
+class Perceived(NamedTuple):
+    pyramid: Pyramid
+    known: Known | None
 
 
 class Stages(NamedTuple):
@@ -126,11 +130,11 @@ class _Memory:
     """The stages of the last survey that was one chunk. They serve the next verb, and are not sent to workers."""
 
     def __init__(self) -> None:
-        self.stages: Stages | None = None
+        self.stages: Perceived | Stages | None = None
         self.noted: set[str] = set()
         """What the user has been told, since a job accepts its survey more than once."""
 
-    def recall(self, chunk: Chunk) -> Stages | None:
+    def recall(self, chunk: Chunk) -> Perceived | Stages | None:
         if self.stages and not (_is_whole(chunk) and _equal(self.stages.pyramid.chunk.points, chunk.points)):
             self.stages = None
         return self.stages
@@ -182,7 +186,7 @@ class Model(Contents):
             return Examples(stages.embedding, rows[first_copy], codes[found])
 
         # Unlike a generator's loop, starmap lets go of each chunk before the next is made.
-        chunks = self.run(survey, sampled_plans(survey, self.margin, places), None, progress)
+        chunks = self.run(survey, plans_round(survey, self.margin, places), None, progress)
         self.head = fit_head(starmap(examples, chunks), clicks.names, earlier, heights, clicks.listed)
         self.clicks = clicks
         return self
@@ -262,7 +266,7 @@ class Model(Contents):
             if clicks.can_fit or (head and clicks.classes):
                 head, clicks = replace(self).fit(survey, clicks, progress=progress).fitted()  # type: ignore[assignment]
         asked = survey.frame.to_metres(np.concatenate([clicks.xyz, clicks.blank])) if clicks else np.zeros((0, 3))
-        chunks = self.run(survey, sampled_plans(survey, self.margin, asked[:0]), None, progress)
+        chunks = self.run(survey, sampled_plans(survey, self.margin), None, progress)
         return survey.frame.to_file(suggest(starmap(lambda _, stages: stages.embedding, chunks), head, asked, count))
 
     def save(self, folder: str | Path) -> None:
@@ -284,6 +288,10 @@ class Model(Contents):
             del chunk, stages
             report("features", 1, 1)  # the network alone reports nothing
         progress("features", 1, 1)
+
+    def remember(self, perceived: Perceived) -> None:
+        """Keep what learning made of a whole scan, in case the next verb is given the same one."""
+        self._memory.stages = perceived
 
     @property
     def margin(self) -> Margin:

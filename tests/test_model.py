@@ -4,6 +4,7 @@ from sklearn.svm import LinearSVC
 
 import snapjax
 from snapjax import Points, SnapjaxError
+from snapjax.datasets.street import simulated_street
 
 
 @pytest.fixture
@@ -123,3 +124,21 @@ def test_votes_taken_as_features_are_made_match_votes_on_kept_features(small_str
     kept.embed(small_street.points)
     for one, other in zip(streamed.predict(small_street.points), kept.predict(small_street.points), strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+def test_learning_fitting_and_classifying_one_scan_build_its_pyramid_once(street_files, tmp_path, monkeypatch):
+    built, build = [], snapjax.model.build_pyramid
+    monkeypatch.setattr("snapjax.model.build_pyramid", lambda *given: built.append(1) or build(*given))
+    snapjax.classify(street_files / "scan.laz", tmp_path / "out.laz", labels=street_files / "clicks.csv", steps=0)
+    assert len(built) == 1
+
+
+def test_fitting_round_the_labels_is_as_good_as_on_the_whole_scan(monkeypatch):
+    street = simulated_street(20_000)
+    xyz, rows = street.points.xyz, street.clicks(10)
+    model, labels = snapjax.learn(xyz, steps=0), (xyz[rows], street.classes[rows])
+    whole = model.fit(xyz, labels).predict(xyz).classes
+    monkeypatch.setattr("snapjax.survey.chunks.SAMPLE_POINTS", 100)
+    model.fit(snapjax.Survey(xyz, piece_points=15_000), labels, afresh=True)
+    assert len(model.head.labels.codes) > 0.9 * len(rows)
+    assert (model.predict(xyz).classes == whole).mean() > 0.98

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from snapjax.app.report import Classified, draw_relief, write_report, write_terrain_report
 from snapjax.io import ClassTable
 from snapjax.jobs.evaluate import Comparison
+from snapjax.labelling.head import Head
 from snapjax.survey import Survey
 from snapjax.survey.scans import Paths
 
@@ -75,7 +76,7 @@ def _model_facts(model: "Model") -> dict[str, str]:
         "Spacing": f"{model.grid.spacing:.2g} m",
         "Channels": ", ".join(["x, y, z", *model.grid.channels]),
         "Labels": f"{len(model.clicks.codes):,} points" if model.clicks else "",
-        "Quality": model.head.quality.describe() if model.head and model.clicks else "",
+        "Quality": model.head.quality.describe() if isinstance(model.head, Head) else "",
     }
 
 

@@ -169,7 +169,7 @@ def planes(
     count: int = PLANE_POINTS,
     skip: int = 0,
 ) -> tuple[Float32[np.ndarray, " cells"], Float32[np.ndarray, "cells 2"]]:
-    """Each point's height above a plane through the `count` nearest ground points but `skip`, and that plane's slope."""
+    """Each point's height above a plane through the `count` nearest ground points but `skip`, and its slope."""
     near = nearest(ground[:, :2], at[:, :2], count + skip, nearest_by_kd_tree)[0].T[skip:]
     x, y, z = ((ground[:, axis][near] - at[:, axis]).astype(np.float32) for axis in range(3))
     gap = x * x + y * y

@@ -77,7 +77,7 @@ def fit_head(
     else:
         make_up, covered = np.append(np.full(len(firsts), 1 / len(firsts)), 1e-37)[None].astype(np.float32), []
 
-    per_class = min(worth.sum() / len(codes), MANY)
+    per_class = min(float(worth.sum()) / len(codes), MANY)
     seeds, seed_classes = _seeds(scene, make_up, codes, firsts, limits)
     weights = np.append(worth, np.full(len(seeds), SEED_WEIGHT * (3 / (3 + per_class)) ** SEED_DECAY))
     svms = fit_svms(

@@ -49,10 +49,10 @@ def name_trust(
     """
     meant = np.array([mask(each.surely | each.maybe) for each in meanings])
     worth = chances.sum(axis=1)
-    # The root gives the benefit of the doubt to a label on what the network half takes for that thing.
-    agreeing = np.bincount(classes, np.sqrt(worth * (chances * meant[classes]).sum(axis=1)), len(meanings))
+    # A label bears its name out in full where the network gives that thing a chance of a third.
+    agreeing = np.bincount(classes, np.minimum(3 * (chances * meant[classes]).sum(axis=1), worth), len(meanings))
     share = (agreeing + 0.3) / (np.bincount(classes, worth, len(meanings)) + 1)
-    return np.interp(share, (0.075, 0.15), (0, 1)) * meant.any(axis=1)
+    return np.interp(share, (0.09, 0.15), (0, 1)) * meant.any(axis=1)
 
 
 def fit_make_up(

@@ -12,11 +12,11 @@ from snapjax.survey import layout
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.layout import Block, ChunkPlan
 from snapjax.survey.matching import Vicinity
-from snapjax.survey.scans import Survey
+from snapjax.survey.scans import SAMPLE_POINTS, SAMPLES, Survey
 from snapjax.survey.tiles import Tile
 
 SAMPLED_CHUNKS = 8
-"""How many chunks stand for a large survey when class frequencies or suggestions are wanted."""
+"""How many chunks stand for a large survey when suggestions are wanted."""
 
 Adapt = Callable[[Tile, Points], Points]
 """Changes the channels of a tile's points, before they are joined with other tiles'."""
@@ -49,15 +49,17 @@ def plan_chunks(survey: Survey, margin: Margin) -> list[ChunkPlan]:
     return [plan for block in plan_blocks(survey, margin) for plan in block.plans]
 
 
-def sampled_plans(survey: Survey, margin: Margin, places: np.ndarray) -> list[ChunkPlan]:
-    """The chunks that may hold any of `places`, and a few more from all over the survey."""
-    every = plan_chunks(survey, margin)
-    spread = layout.spread(range(len(every)), SAMPLED_CHUNKS)
-    return [
-        plan
-        for index, plan in enumerate(every)
-        if index in spread or any((plan.box & tile.outline.box).grown(0.01).holds(places).any() for tile in plan.tiles)
-    ]
+def sampled_plans(survey: Survey, margin: Margin) -> list[ChunkPlan]:
+    """A few chunks from all over the survey."""
+    return layout.spread(plan_chunks(survey, margin), SAMPLED_CHUNKS)
+
+
+def plans_round(survey: Survey, margin: Margin, places: np.ndarray) -> list[ChunkPlan]:
+    """Chunks that hold the points at `places`, and a sample of the survey. A small survey comes whole."""
+    if survey.count <= max(SAMPLES * SAMPLE_POINTS, survey.piece_points):
+        return plan_chunks(survey, margin)
+    lengths = survey.piece_points, margin.near, margin.far
+    return [plan for scene in survey.scenes for plan in layout.plan_spots(scene, places, *lengths)]
 
 
 def read_chunk(
@@ -65,7 +67,10 @@ def read_chunk(
 ) -> SurveyChunk:
     if not survey.fits_in_memory:
         heap.return_freed_memory()
-    found = [(tile, batch) for tile, batch in survey.within(plan.tiles, plan.box) if len(batch)]
+    batches = survey.within(plan.tiles, plan.box)
+    if plan.spots:
+        batches = ((tile, batch[plan.owns(batch.points.xyz)]) for tile, batch in batches)
+    found = [(tile, batch) for tile, batch in batches if len(batch)]
     sources = [(tile, batch.rows) for tile, batch in found]
     classes = np.concatenate([batch.classes for _, batch in found])
     points = Points.join([adapt(tile, batch.points) for tile, batch in found])
@@ -82,12 +87,13 @@ def _surroundings(
     """Every point near the chunk's own, and the lowest of those further out."""
     lenders = plan.neighbours if plan.box is EVERYWHERE else plan.tiles + plan.neighbours
     # The vicinities keep out what a box alone would take in when one stray point stretches it over the survey.
-    near_box, near_own = Box.around(own).grown(margin.near), Vicinity(own, margin.near)
+    near_box = Box.around(own).grown(margin.near)
+    near_own = plan.spots.grown(layout.SPOT_MARGIN * margin.near) if plan.spots else Vicinity(own, margin.near)
     far_box, far_own = near_box.grown(margin.far - margin.near), Vicinity(own, margin.far)
     near, far = [], [np.zeros((0, 3))]
     for tile, batch in survey.within(lenders, near_box):
         xyz = batch.points.xyz
-        near.append(adapt(tile, batch.points[near_own.holds(xyz) & ~(plan.box.holds(xyz) & (tile in plan.tiles))]))
+        near.append(adapt(tile, batch.points[near_own.holds(xyz) & ~(plan.owns(xyz) & (tile in plan.tiles))]))
     for tile in lenders if margin.far > margin.near else ():
         if tile.outline.box.meets(far_box):
             xyz = survey.lowest(tile, margin)

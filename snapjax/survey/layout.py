@@ -8,12 +8,18 @@ from typing import TypeVar
 import numpy as np
 
 from snapjax.survey.boxes import EVERYWHERE, Box, divide
+from snapjax.survey.matching import SAME_PLACE
+from snapjax.survey.spots import Spots
 from snapjax.survey.tiles import Tile
 
 Item = TypeVar("Item")
 
 MARGIN_COST = 0.5
 """The memory that a point of the margin takes, beside one that gets features."""
+SPOT_MARGIN = 0.6
+"""The outer part of a margin holds most of its points, and hardly changes a feature."""
+SAMPLED_SPOTS, SPOT_RADIUS = 32, 0.25
+"""The random spots that show a scene as a whole, and their radius in margins."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,11 @@ class ChunkPlan:
     tiles: tuple[Tile, ...]
     neighbours: tuple[Tile, ...]
     box: Box
+    spots: Spots | None = None
+    """If given, only the points on these are its own, and its margin is `SPOT_MARGIN` of the usual one."""
+
+    def owns(self, xyz: np.ndarray) -> np.ndarray:
+        return self.box.holds(xyz) & (self.spots is None or self.spots.holds(xyz))
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,30 @@ def plan_blocks(scene: Sequence[Tile], piece_points: int, near: float, far: floa
         neighbours = tuple(scene[index] for index in np.flatnonzero(reached).tolist() if scene[index] not in tiles)
         plans = (ChunkPlan(tiles, neighbours, box) for box in _chunk_boxes(tiles, neighbours, piece_points, near))
         yield Block(tiles, tuple(plans))
+
+
+def plan_spots(
+    scene: Sequence[Tile], places: np.ndarray, piece_points: int, near: float, far: float
+) -> Iterator[ChunkPlan]:
+    """Chunks that own little more than the points at `places`, and some random spots of the scene."""
+    sample, usable = _sample(scene)
+    if not usable:
+        return
+    drawn = np.random.default_rng(0).permutation(len(sample))[:SAMPLED_SPOTS]
+    radii = np.repeat([SAME_PLACE, SPOT_RADIUS * near], [len(places), len(drawn)])
+    spots = Spots(np.concatenate([places, sample[drawn]]), radii)
+
+    def parts_needed(_: Box, held: np.ndarray) -> int:
+        return math.ceil(usable * len(held) / len(sample) / piece_points)
+
+    reached = sample[spots.grown(SPOT_MARGIN * near).holds(sample)]
+    for box in divide(EVERYWHERE, reached, parts_needed):
+        # The places may all be of another scene, and a chunk must own some point.
+        inside, sure = spots[box.holds(spots.centres)], reached[box.holds(reached)][:1]
+        inside = Spots(np.concatenate([inside.centres, sure]), np.append(inside.radii, SAME_PLACE))
+        tiles = tuple(tile for tile in scene if inside.meets(tile.outline.box))
+        lenders = tuple(tile for tile in scene if tile not in tiles and inside.meets(tile.outline.box.grown(far)))
+        yield ChunkPlan(tiles, lenders, box & inside.box, inside)
 
 
 def _gather(tiles: list[Tile], limit: int) -> Iterator[tuple[Tile, ...]]:

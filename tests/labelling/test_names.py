@@ -77,6 +77,18 @@ def test_a_correction_mends_its_place_and_no_other():
     assert (classes[crown[apart > 20]] == 5).all()
 
 
+def test_a_painted_patch_teaches_as_a_few_clicks_would():
+    embedding, truth = recognised(*TOWN)
+    rows, crown = clicks(truth, 3, TOWN[:3]), np.flatnonzero(truth == Kind.CROWN)[3:]
+    anchors, patch, others = embedding.anchors.copy(), crown[:300], crown[300:]
+    anchors[patch] = anchors[patch] * 0.001 - 30
+    embedding = replace(embedding, anchors=anchors)
+    head = fit(embedding, [*rows, *patch], [*np.repeat([*NAMES], 3), *[6] * len(patch)], NAMES)
+    classes, _ = classify(head, embedding)
+    assert (classes[patch] == 6).all()
+    assert (classes[others] == 5).mean() > 0.9
+
+
 @pytest.mark.parametrize(
     ("labelled", "given", "limits"),
     [
@@ -101,3 +113,12 @@ def test_vegetation_is_split_by_height(labelled, given, limits):
 def test_codes_3_to_5_with_other_meanings_are_not_split():
     head, found, _ = town({3: "floor", 4: "tree", 5: "roof"})
     assert (found[Kind.CROWN], found[Kind.ROOF], len(head.limits)) == ({4}, {5}, 0)
+
+
+def test_two_corrections_do_not_move_a_limit_of_the_vegetation():
+    embedding, truth = recognised(Kind.BUSH, Kind.ROOF)
+    heights = np.zeros(len(truth), np.float32)
+    heights[:5] = 0.2, 0.9, 0.95, 1.3, 9
+    names = {3: "low vegetation", 4: "medium vegetation", 5: "high vegetation", 6: "roof"}
+    head = fit(replace(embedding, heights=heights), [0, 1, 2, 3, 4, 999], [3, 3, 3, 4, 5, 6], names)
+    np.testing.assert_allclose(head.limits, (0.5, 1.5))

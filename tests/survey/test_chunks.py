@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from snapjax.points import Margin, Points
 from snapjax.survey import Survey, scans
 from snapjax.survey.boxes import Box
-from snapjax.survey.chunks import plan_blocks, plan_chunks, read_chunk, sampled_plans
+from snapjax.survey.chunks import plan_blocks, plan_chunks, plans_round, read_chunk
 from snapjax.survey.matching import copies_of, nearest_point
 from snapjax.survey.stores import Batch, DiskStore
 
@@ -95,12 +95,21 @@ def test_samples_come_from_every_tile(tmp_path):
     assert {int((sample.xyz[:, 0].mean() - CORNER[0]) / 100 * 3) for sample in samples} == {0, 1, 2}
 
 
-def test_the_chunks_that_stand_for_a_survey_include_every_clicked_one():
+def test_a_large_survey_is_computed_only_round_its_labels_and_some_random_spots(tmp_path, monkeypatch):
+    monkeypatch.setattr("snapjax.survey.chunks.SAMPLE_POINTS", 100)
     xyz = field()
-    survey = Survey(xyz, piece_points=1000)
-    chosen = sampled_plans(survey, MARGIN, xyz[:5])
-    assert 8 <= len(chosen) <= 13 < len(plan_chunks(survey, MARGIN))
-    assert all(any(plan.box.holds(xyz[[row]]) for plan in chosen) for row in range(5))
+    survey, places = Survey(as_tiles(tmp_path, xyz), piece_points=2000), xyz[:20]
+    chunks = [read_chunk(survey, plan, MARGIN) for plan in plans_round(survey, MARGIN, places)]
+    own = np.concatenate([chunk.points.xyz[chunk.own] for chunk in chunks])
+    assert len(chunks) > 1
+    assert len(as_set(own)) == len(own) > 5 * len(places)
+    assert as_set(places) <= as_set(own)
+    assert sum(len(chunk.points) for chunk in chunks) < len(xyz) / 5
+    for chunk in chunks:
+        assert len(as_set(chunk.points.xyz)) == len(chunk.points)
+        gaps = cKDTree(chunk.points.xyz[chunk.own, :2]).query(xyz[:, :2])[0]
+        assert as_set(xyz[gaps < 0.3 * MARGIN.near]) <= as_set(chunk.points.xyz)
+        assert len(chunk.far) > 0
 
 
 def test_the_disk_store_returns_what_a_mask_would():
