@@ -3,8 +3,8 @@
     python -m experiments.few_clicks --data DIR --budget cpu --out results/few_clicks
 
 DIR holds the scenes in `scenes/`. Each row is kept in --out as it is scored, and a second run carries on from there.
-The `cpu` budget scores snapjax and the ablation of each stage. The `paper` budget draws more clicks, and adds a random
-forest, CGAL if it is installed (`pip install cgal`), and Oakland's usual split. For no clicks, see `no_clicks`.
+It scores snapjax, the ablation of each stage, a random forest, and CGAL if it is installed (`pip install cgal`). The
+`paper` budget draws more clicks, and adds Oakland's usual split. For no clicks, see `no_clicks`.
 """
 
 import json
@@ -51,13 +51,12 @@ class Budget:
     draws: int
     other_draws: int
     """For ablations and rivals."""
-    has_rivals: bool
 
 
 BUDGETS = {
-    "smoke": Budget(SceneSettings(steps=20), 3, 10, 1, 1, True),
-    "cpu": Budget(SceneSettings(), 10, 30, 3, 1, False),
-    "paper": Budget(SceneSettings(), 10, 30, 10, 3, True),
+    "smoke": Budget(SceneSettings(steps=20), 3, 10, 1, 1),
+    "cpu": Budget(SceneSettings(), 10, 30, 3, 1),
+    "paper": Budget(SceneSettings(), 10, 30, 10, 3),
 }
 
 
@@ -126,9 +125,8 @@ ABLATIONS: Methods = {
 
 def few_clicks(run: Run) -> Results:
     budget, methods = BUDGETS[run.budget], {MAIN: lambda scene: scene.model} | ABLATIONS
-    if budget.has_rivals:
-        methods["random forest"] = lambda scene: Forest(hand_made(scene.model))
-        methods |= {"CGAL": Scene.cgal} if find_spec("CGAL") else {}
+    methods["random forest"] = lambda scene: Forest(hand_made(scene.model))
+    methods |= {"CGAL": Scene.cgal} if find_spec("CGAL") else {}
     files = sorted(run.data.glob("scenes/*.laz")) if run.data else []
     names = ["simulated street"] if run.budget == "smoke" else [path.stem for path in files]
     if not names:
