@@ -1,7 +1,7 @@
 """The U-Net on a pyramid of any size, in slabs of fixed shapes.
 
 Each layer runs on a few thousand voxels at a time, with the neighbours that they need. So memory stays small, and
-every scan shares the same compiled programs.
+every scan shares the same compiled programs. An accelerator runs the whole pyramid at once, and keeps it to itself.
 """
 
 from collections import deque
@@ -14,8 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Float32, Int
 
+from snapjax.devices import platform
+from snapjax.geometry.batches import padded_size
 from snapjax.geometry.pyramid import Level
-from snapjax.nn.unet import Block, Handing, Reader, Readout
+from snapjax.nn.unet import Block, Handing, Reader, Readout, UNet
 from snapjax.pretrained.inputs import Graph
 from snapjax.pretrained.network import Network
 
@@ -39,6 +41,11 @@ def run_network(
     """What `UNet` gives on the whole pyramid: the features, in half precision, and the probability of each kind."""
     unet = network.unet()
     variables = network.variables()
+    if platform() != "cpu":
+        rows = [padded_size(len(graph.parents)) for graph in graphs]
+        padded = [graph.padded(*each) for graph, *each in zip(graphs, rows, [*rows[1:], 1], strict=True)]
+        features, chances = jax.device_get(run_whole(unet, variables, padded))
+        return features[0, : len(graphs[0].parents)], chances[0, : len(graphs[0].parents)]
     params = jax.device_put(variables["params"])
     slabs = [list(_slabs(graph, rows)) for graph, rows in zip(graphs, ROWS, strict=True)]
     hidden: list[Rows] = []
@@ -59,6 +66,12 @@ def run_network(
     readout = Readout(unet.features, unet.classes), params["readout"], variables["centre"], variables["scale"]
     features, chances = _by_rows(_read_out, readout, ROWS[0], x)
     return features, chances
+
+
+@jax.jit(static_argnums=0)
+def run_whole(unet: UNet, variables: dict[str, Any], graphs: Sequence[Graph]) -> tuple[Any, Any]:
+    ((features, scores),) = _apply(unet, variables["params"], graphs)
+    return _finished(features, scores, variables["centre"], variables["scale"])
 
 
 def _slabs(graph: Graph, rows: int) -> Iterator[Slab]:
@@ -128,4 +141,8 @@ def _apply(module: nn.Module, params: Any, *inputs: jax.Array) -> tuple[Any]:
 @jax.jit(static_argnums=0)
 def _read_out(readout: Readout, params: Any, centre: jax.Array, scale: jax.Array, x: jax.Array) -> tuple[Any, Any]:
     ((features, scores),) = _apply(readout, params, x)
+    return _finished(features, scores, centre, scale)
+
+
+def _finished(features: jax.Array, scores: jax.Array, centre: jax.Array, scale: jax.Array) -> tuple[Any, Any]:
     return ((features - centre) / scale).astype(jnp.float16), jax.nn.softmax(scores)

@@ -28,7 +28,8 @@ ROUNDS = 50
 class State(NamedTuple):
     variables: dict[str, Any]
     optimiser: optax.OptState
-    losses: Float[Array, " steps"]
+    losses: Float[np.ndarray, " steps"] | Float[Array, ""]
+    """Of every step so far. On the device it is one round's sum, so that stages of all lengths share a program."""
 
 
 def train(
@@ -48,7 +49,8 @@ def train(
     The state is saved under `checkpoints / stage`. A step's randomness depends only on `key` and the step's
     number, so a run that resumes from there ends with the same bits as one that was never stopped.
     `data` may be a function from a step's number to that step's data, where all of it would not fit on the device.
-    Calls with equal `loss`, `optimiser` and shapes share one compilation.
+    Calls with equal `loss`, `optimiser` and shapes share one compilation. So that one `optimiser` can serve any
+    number of `steps`, its `update` is given the share of them that is `done`, as an extra argument.
 
     Returns:
         The trained variables as NumPy arrays, and the mean loss of each round of steps.
@@ -66,8 +68,10 @@ def train(
             saved = stack.enter_context(open_checkpoints(checkpoints / stage))
             done, state = saved.restore(state)
         feed, inputs = (data, None) if callable(data) else (None, data)
+        losses, state = np.array(state.losses), state._replace(losses=np.zeros((), np.float32))
         with all_devices() as everywhere:
             state, data, seed = replicate((state, inputs, jax.random.key_data(key)), everywhere)
+        zero = state.losses
         advance = jax.jit(run_steps, static_argnums=(0, 1), out_shardings=everywhere)
 
         progress(stage, done, steps)
@@ -76,22 +80,31 @@ def train(
             for first, last in pairwise(range(done, stop + 1) if feed else (done, stop)):
                 batch = replicate(feed(first), everywhere) if feed else data
                 with all_devices():
-                    state = advance(loss, optimiser, jax.block_until_ready(state), batch, seed, first, last)
-            if not np.isfinite(np.asarray(state.losses)).all():
+                    state = advance(loss, optimiser, jax.block_until_ready(state), batch, seed, first, last, steps)
+            losses[done:stop], state = np.asarray(state.losses) / (stop - done), state._replace(losses=zero)
+            if not np.isfinite(losses).all():
                 raise SnapjaxError(f"Training diverged: the loss of stage '{stage}' is not finite by step {stop}.")
             done = stop
             if saved is not None:
-                saved.save(done, state, final=done == steps)
+                saved.save(done, state._replace(losses=losses), final=done == steps)
             progress(stage, done, steps)
 
-    rounds = np.split(np.asarray(state.losses), range(steps_per_round, steps, steps_per_round))
-    return jax.device_get(state.variables), [float(losses.mean()) for losses in rounds]
+    rounds = np.split(losses, range(steps_per_round, steps, steps_per_round))
+    return jax.device_get(state.variables), [float(each.mean()) for each in rounds]
 
 
 def run_steps(
-    loss: Loss, optimiser: optax.GradientTransformation, state: State, data: Any, seed: Array, start: int, stop: int
+    loss: Loss,
+    optimiser: optax.GradientTransformation,
+    state: State,
+    data: Any,
+    seed: Array,
+    start: int,
+    stop: int,
+    steps: int,
 ) -> State:
     """Steps `start` to `stop` as one device program. The bounds are traced, so it compiles once."""
+    update = optax.with_extra_args_support(optimiser).update
 
     def step(number: Array, state: State) -> State:
         key = jax.random.fold_in(jax.random.wrap_key_data(seed), number)
@@ -101,8 +114,8 @@ def run_steps(
 
         params = state.variables["params"]
         (value, collections), gradient = jax.value_and_grad(objective, has_aux=True)(params)
-        updates, optimiser_state = optimiser.update(gradient, state.optimiser, params)
+        updates, optimiser_state = update(gradient, state.optimiser, params, done=number / steps)
         variables = {**state.variables, **collections, "params": optax.apply_updates(params, updates)}
-        return State(variables, optimiser_state, state.losses.at[number].set(value))
+        return State(variables, optimiser_state, state.losses + value)
 
     return jax.lax.fori_loop(start, stop, step, state)

@@ -54,13 +54,13 @@ def test_a_graph_encoder_learns_by_your_objective_and_widens_the_margin(small_st
     stages = []
 
     def to_one(step):
-        stages.append(step.clusters is not None)
+        jax.debug.callback(lambda clusters: stages.append(bool(clusters.min() >= 0)), step.clusters)
         return jnp.mean((step.features - 1) ** 2)
 
     points = small_street.points
     learned = snapjax.learn(points, tmp_path / "model", encoder=Climbing(), objective=to_one, steps=60, clusters=3)
     curves = learned.extractor.learned.curves
-    assert set(stages) == {False, True}
+    assert stages == [False] * 18 + [True] * 42
     assert curves["cluster"][-1] < 0.5 * curves["contrast"][0]
 
     model = snapjax.load(tmp_path / "model", encoder=Climbing())

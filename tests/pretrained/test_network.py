@@ -70,6 +70,15 @@ def test_slabs_of_any_size_give_the_textbook_network(pyramid, expected, rows, mo
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
+def test_an_accelerators_route_gives_the_same_in_one_program(pyramid, expected, monkeypatch):
+    on_cpu = slabs.run_network(load_network(), read_pyramid(pyramid), pyramid.levels)[0]
+    monkeypatch.setattr(slabs, "platform", lambda: "gpu")
+    monkeypatch.setattr(slabs, "_collect", None)
+    features, chances = slabs.run_network(load_network(), read_pyramid(pyramid), pyramid.levels)
+    np.testing.assert_allclose(chances, expected, atol=2e-3)
+    np.testing.assert_allclose(features, on_cpu, atol=5e-3)
+
+
 def test_padding_and_batch_mates_change_nothing(pyramid, expected):
     network, graphs = load_network(), read_pyramid(pyramid)
     rows = [len(graph.parents) + 7 for graph in graphs]

@@ -49,22 +49,18 @@ def learn(
             return start
         variables = {name: {**held, "encoder": start.variables["encoder"][name]} for name, held in variables.items()}
     curves: dict[str, list[float]] = {}
-    run = partial(train, checkpoints=checkpoints, progress=progress)
+    run = partial(train, SceneLoss(network, objective), checkpoints=checkpoints, progress=progress)
 
     clock.append(time.perf_counter())
     if steps := settings.contrast_steps:
-        loss = SceneLoss(network, with_clusters=False, objective=objective)
         variables, curves["contrast"] = run(
-            loss, variables, pairs, _optimiser(steps), steps=steps, key=contrast_key, stage="contrast"
+            variables, pairs, OPTIMISER, steps=steps, key=contrast_key, stage="contrast"
         )
     clock.append(time.perf_counter())
     if steps := settings.cluster_steps:
         projected = _map(_projection(network), variables, pairs, ANCHORS)
         pairs = balance(pairs, pseudo_labels(projected, settings.clusters, settings.seed), rng)
-        loss = SceneLoss(network, with_clusters=True, objective=objective)
-        variables, curves["cluster"] = run(
-            loss, variables, pairs, _optimiser(steps), steps=steps, key=cluster_key, stage="cluster"
-        )
+        variables, curves["cluster"] = run(variables, pairs, OPTIMISER, steps=steps, key=cluster_key, stage="cluster")
     learned = _finish(network.encoder, _encoder_of(variables), pairs, settings.steps > 0, rng)
     clock.append(time.perf_counter())
     seconds = dict(zip(("snapshots", "contrast", "cluster"), np.diff(clock).tolist(), strict=True))
@@ -91,10 +87,14 @@ def _finish(encoder: nn.Module, weights: Variables, pairs: Pairs, trained: bool,
     }
 
 
-@cache
-def _optimiser(steps: int) -> optax.GradientTransformation:
-    """Cached, because the loop compiles once for each optimiser object."""
-    return optax.adamw(optax.warmup_cosine_decay_schedule(0, 5e-3, steps // 10, steps), weight_decay=0.1)
+def _scheduled(updates: Any, state: Any, params: Any = None, *, done: jax.Array) -> tuple[Any, Any]:
+    """The rate rises over the first tenth of a stage, and then falls along a cosine."""
+    return optax.tree.scale(optax.warmup_cosine_decay_schedule(0, 1, 100, 1000)(1000 * done), updates), state
+
+
+OPTIMISER = optax.chain(
+    optax.adamw(5e-3, weight_decay=0.1), optax.GradientTransformationExtraArgs(optax.identity().init, _scheduled)
+)
 
 
 @jax.jit(static_argnums=0)

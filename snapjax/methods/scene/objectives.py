@@ -55,8 +55,8 @@ class Step(NamedTuple):
     """These three come from linear layers on the features, which are dropped after training."""
     whole: Float[Array, "2 pairs numbers"]
     """`View.flat` of the views before anything was cut or hidden."""
-    clusters: Int[Array, " pairs"] | None
-    """Each pair's cluster. None before KMeans++."""
+    clusters: Int[Array, " pairs"]
+    """Each pair's cluster, or -1 before KMeans++: both stages run one compiled program."""
     key: PRNGKeyArray
 
 
@@ -66,9 +66,8 @@ Objective = Callable[[Step], Float[Array, ""]]
 def default_objective(step: Step) -> Float[Array, ""]:
     loss = batch_contrast(step.projection[0], step.projection[1], TEMPERATURE)
     loss += WHOLE_WEIGHT * jnp.mean((jax.lax.collapse(step.restored - step.whole, 0, 2)) ** 2)
-    if step.clusters is not None:
-        loss += smoothed_cross_entropy(jax.lax.collapse(step.cluster_scores, 0, 2), jnp.tile(step.clusters, 2))
-    return loss
+    cluster_loss = smoothed_cross_entropy(jax.lax.collapse(step.cluster_scores, 0, 2), jnp.tile(step.clusters, 2))
+    return loss + (step.clusters[0] >= 0) * cluster_loss
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,6 @@ class SceneLoss:
     """A `training.loop.Loss`. It is a value, so that equal losses share one compilation."""
 
     network: SceneNet
-    with_clusters: bool
     objective: Objective = default_objective
 
     def __call__(self, variables: dict[str, Any], pairs: Pairs, key: PRNGKeyArray) -> tuple[Float[Array, ""], Any]:
@@ -96,7 +94,7 @@ class SceneLoss:
         features, projection, scores, restored, whole = (
             each.reshape(2, BATCH, -1) for each in (*outputs, _join(anchors, partners).flat())
         )
-        clusters = jnp.asarray(pairs.clusters)[rows] if self.with_clusters else None
+        clusters = jnp.asarray(pairs.clusters)[rows]
         loss = self.objective(Step(features, projection, scores, restored, whole, clusters, jax.random.fold_in(key, 4)))
         if getattr(loss, "shape", None) != ():
             raise SnapjaxError(f"An objective must give one number, computed with JAX, not {loss!r}")

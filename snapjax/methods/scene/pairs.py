@@ -41,7 +41,7 @@ def draw_pairs(
         counts,
         mean,
         scale,
-        np.zeros(total, np.int32),
+        np.full(total, -1, np.int32),
         np.arange(total, dtype=np.int32),
         standardised(jax.tree.map(lambda *each: np.stack(each), *patches), mean, scale) if patches else None,
     )
