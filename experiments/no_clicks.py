@@ -48,6 +48,7 @@ def score_scene(scan: LabelledScan, names: dict[int, str]) -> dict[str, float | 
     }
     # Where a scene has no class for vegetation, its "other" holds the trees.
     is_right = np.where(np.isin(found, truth), found, 0) == truth
+    is_noise = np.isin(classes, (7, 18))
     bins = (10 * confidence[scored]).astype(int).clip(max=9)
     cos, sin, xyz = np.cos(ANGLE), np.sin(ANGLE), scan.points.xyz
     turned = _predict(Points(xyz @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], scan.points.channels)).classes
@@ -56,7 +57,8 @@ def score_scene(scan: LabelledScan, names: dict[int, str]) -> dict[str, float | 
         "mIoU": float(np.mean(list(ious.values()))),
         **{name: ious.get(name) for name in GROUPS},
         "calibration error, %": 100 * abs(np.bincount(bins, (confidence - is_right)[scored])).sum() / scored.sum(),
-        "called noise, %": 100 * np.isin(classes[scored], (7, 18)).mean(),
+        "called noise, %": 100 * is_noise[scored].mean(),
+        "of one class, at most, %": 100 * max(is_noise[scan.classes == code].mean() for code in scan.names),
         "changed by turning, %": 100 * (turned != classes).mean(),
         "changed by shuffling, %": 100 * (_predict(scan.points[order]).classes != classes[order]).mean(),
     }

@@ -11,7 +11,7 @@ from snapjax.pretrained import inputs
 if TYPE_CHECKING:
     from snapjax.nn.unet import UNet
 
-REACH = 8
+REACH = 5
 """In the widest voxels. Edges could carry news further, but from there on it changes hardly any label."""
 
 

@@ -93,7 +93,8 @@ def _surroundings(
     near, far = [], [np.zeros((0, 3))]
     for tile, batch in survey.within(lenders, near_box):
         xyz = batch.points.xyz
-        near.append(adapt(tile, batch.points[near_own.holds(xyz) & ~(plan.owns(xyz) & (tile in plan.tiles))]))
+        rows = np.flatnonzero(near_own.holds(xyz))
+        near.append(adapt(tile, batch.points[rows[~plan.owns(xyz[rows])] if tile in plan.tiles else rows]))
     for tile in lenders if margin.far > margin.near else ():
         if tile.outline.box.meets(far_box):
             xyz = survey.lowest(tile, margin)

@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 MARGIN_COST = 0.5
 """The memory that a point of the margin takes, beside one that gets features."""
-SPOT_MARGIN = 0.6
+SPOT_MARGIN = 0.75
 """The outer part of a margin holds most of its points, and hardly changes a feature."""
 SAMPLED_SPOTS, SPOT_RADIUS = 32, 0.25
 """The random spots that show a scene as a whole, and their radius in margins."""

@@ -108,7 +108,7 @@ def test_a_large_survey_is_computed_only_round_its_labels_and_some_random_spots(
     for chunk in chunks:
         assert len(as_set(chunk.points.xyz)) == len(chunk.points)
         gaps = cKDTree(chunk.points.xyz[chunk.own, :2]).query(xyz[:, :2])[0]
-        assert as_set(xyz[gaps < 0.3 * MARGIN.near]) <= as_set(chunk.points.xyz)
+        assert as_set(xyz[gaps < 0.4 * MARGIN.near]) <= as_set(chunk.points.xyz)
         assert len(chunk.far) > 0
 
 

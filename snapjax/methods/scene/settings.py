@@ -49,5 +49,5 @@ class SceneConstants:
     """Of the default encoder's layers."""
     own_weight: float = 0.15
     """Height and the sensor's readings also reach the head directly: some classes are defined by a height."""
-    reach: float = 1.4
-    """In radii of the widest snapshot, which pools its neighbours'. Only very sparse points need the full 2."""
+    reach: float = 1.0
+    """In radii of the widest snapshot. It pools its neighbours', but its voxels fill only the inner half."""
