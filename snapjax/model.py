@@ -19,7 +19,7 @@ from snapjax.io import ClassTable
 from snapjax.labelling.examples import Examples
 from snapjax.labelling.fitting import fit_head
 from snapjax.labelling.head import Head
-from snapjax.labelling.layers import Votes, check_heights, to_points
+from snapjax.labelling.layers import Votes, check_heights, check_layers, to_points
 from snapjax.labelling.probabilities import Probabilities, at_points, possible_codes
 from snapjax.labelling.standard import StandardHead
 from snapjax.labelling.suggest import check_count, suggest
@@ -176,7 +176,11 @@ class Model(Contents):
         heights = None if vegetation_heights is None else check_heights(vegetation_heights)
         survey, old = self.accept(scans, progress), None if afresh else self.earlier_labels
         new = place_beside(survey, labels, classes, old)
-        clicks, earlier = add_labels(survey, new, old, self.head.labels) if old else (new, None)  # type: ignore[union-attr]
+        clicks, earlier = new, None
+        if old and isinstance(self.head, Head):
+            clicks, earlier = add_labels(survey, new, old, self.head.labels, self.grid.sizes[0])
+        if heights:
+            check_layers(clicks.names)
         teaching = slice(None) if new.teaches is None else new.teaches
         places, codes = survey.frame.to_metres(new.xyz[teaching]), new.codes[teaching]
 

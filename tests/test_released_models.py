@@ -12,6 +12,7 @@ import snapjax
 from snapjax.points import CHANNELS
 
 RELEASED = Path(__file__).parent / "released"
+SCAN = RELEASED / "format-1" / "scan.laz"
 MODELS = sorted(RELEASED.glob("format-*/*.model"))
 AGREEMENT = 0.999
 
@@ -22,7 +23,7 @@ def released(request):
 
 
 def test_it_gives_the_labels_that_it_gave(released):
-    classes, _ = snapjax.load(released).predict(released.with_name("scan.laz"))
+    classes, _ = snapjax.load(released).predict(SCAN)
     assert (classes == np.loadtxt(released.with_suffix(".labels"))).mean() >= AGREEMENT
 
 
@@ -40,9 +41,9 @@ def test_it_opens_whole_and_is_saved_in_the_present_format(released, tmp_path):
 
 def test_it_is_fitted_again_in_its_own_folder(tmp_path):
     original = RELEASED / "format-1" / "scene.model"
-    folder, scan = shutil.copytree(original, tmp_path / "model"), original.with_name("scan.laz")
+    folder = shutil.copytree(original, tmp_path / "model")
     model = snapjax.load(folder)
-    model.fit(scan, (model.clicks.xyz[::2], model.clicks.codes[::2])).save(folder)
+    model.fit(SCAN, (model.clicks.xyz[::2], model.clicks.codes[::2])).save(folder)
     np.testing.assert_equal(snapjax.load(folder).head.arrays(), model.head.arrays())
     assert (folder / "earlier-heads" / "1" / "head.npz").read_bytes() == (original / "head.npz").read_bytes()
     assert (folder / "model.json").read_bytes() == (original / "model.json").read_bytes()

@@ -12,7 +12,7 @@ from snapjax.io import ClassTable
 from snapjax.jobs import cluster, ledger
 from snapjax.jobs.blocks import BlockJob, Written
 from snapjax.jobs.outputs import Outputs
-from snapjax.labelling.layers import VEGETATION, check_heights
+from snapjax.labelling.layers import check_heights, check_layers
 from snapjax.learning import choose_network, choose_settings, learn_beside
 from snapjax.model import Model, load, pretrained_model
 from snapjax.progress import Progress, silent
@@ -128,8 +128,8 @@ def classify(
     taught = sorted({*clicks.names, *(earlier.names if earlier else ())})
     outputs.check_classes(survey.tiles, clicks.table, taught or list(clicks.table.names), rules)
     heights = None if vegetation_heights is None or is_unaided else check_heights(vegetation_heights)
-    if heights and len({*taught} & {*VEGETATION}) < 2:
-        raise SnapjaxError("--vegetation-heights needs two of the classes 3, 4 and 5, and the labels do not have them")
+    if heights:
+        check_layers(taught)
     if heights and model and labels is None:
         model = replace(model, head=model.head.with_heights(heights))  # type: ignore[union-attr]
 

@@ -1,7 +1,7 @@
 """From the votes at the anchors to each point's class. A voxel is too coarse where height alone decides."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from jaxtyping import Float32, Int
@@ -27,6 +27,12 @@ def check_heights(heights: Sequence[float] | None) -> tuple[float, float]:
             f"The vegetation heights must be two rising lengths in metres, such as 0.5 1.5, not {heights}"
         )
     return given[0], given[1]
+
+
+def check_layers(codes: Iterable[int]) -> None:
+    """That heights would have some of these classes to split."""
+    if len({*codes} & {*VEGETATION}) < 2:
+        raise SnapjaxError("--vegetation-heights needs two of the classes 3, 4 and 5, and the labels do not have them")
 
 
 def to_points(

@@ -62,7 +62,7 @@ def fit_make_up(
     classes: Int[np.ndarray, " labels"],
 ) -> Float32[np.ndarray, "kinds classes+1"]:
     """By expectation-maximisation, since a label's own kind is only known as a probability."""
-    counts = from_names = _pseudo_counts(meanings, trust)
+    counts = from_names = _pseudo_counts(meanings, trust, _left_over(meanings, trust, chances, classes))
     members = np.eye(len(meanings) + 1)[classes] * chances.sum(axis=1, keepdims=True)
     for _ in range(5):
         kinds = chances * (counts / counts.sum(axis=1, keepdims=True)).T[classes]
@@ -90,7 +90,22 @@ def covered_codes(
     return [code for code, telling in _TELLING_KINDS.items() if kinds.intersection(telling)]
 
 
-def _pseudo_counts(meanings: Sequence[Meaning], trust: Float[np.ndarray, " classes"]) -> np.ndarray:
+def _left_over(
+    meanings: Sequence[Meaning],
+    trust: Float[np.ndarray, " classes"],
+    chances: Float[np.ndarray, "labels kinds"],
+    classes: Int[np.ndarray, " labels"],
+) -> Float[np.ndarray, " kinds"]:
+    """How far each kind is left to a class for the rest by the classes whose names say nothing, and so claim none."""
+    is_nameless = (trust < 0.5) & ~np.array([each.is_rest for each in meanings])
+    labelled = chances[is_nameless[classes]].sum(axis=0)
+    # As in `name_trust`, a chance of a third counts in full.
+    return 1 - (3 * (labelled + KINSHIP * _KIN @ labelled)).clip(0, 1)
+
+
+def _pseudo_counts(
+    meanings: Sequence[Meaning], trust: Float[np.ndarray, " classes"], left_over: Float[np.ndarray, " kinds"]
+) -> np.ndarray:
     surely = np.array([mask(each.surely) for each in meanings]).T * trust
     maybe = np.array([mask(each.maybe) for each in meanings]).T * trust
     # The narrower name has the better claim: beside "road", "ground" is the rest of the ground.
@@ -98,7 +113,7 @@ def _pseudo_counts(meanings: Sequence[Meaning], trust: Float[np.ndarray, " class
     surely *= 1 - 0.97 * (surely @ is_narrower).clip(0, 1)
     claims = surely.sum(axis=1, keepdims=True)
     free, is_rest = 1 - claims.clip(0, 1), np.array([each.is_rest for each in meanings])
-    counts = NAMED * surely / claims.clip(1) + LEAK * (1 - free) + REST * free * is_rest
+    counts = NAMED * surely / claims.clip(1) + LEAK * (1 - free) + REST * free * left_over[:, None] * is_rest
     counts += MAYBE * maybe + UNKNOWN_NAME * (1 - trust) + STRAY
     untaught = UNTAUGHT * free * (not is_rest.any()) * (1 - 0.9 * maybe.max(axis=1, keepdims=True))
     return np.hstack([counts, untaught + STRAY / 10])

@@ -48,7 +48,10 @@ _NAMES = {
     "counter, refrigerator, fridge": ("furniture", "clutter"),
     "noise, low noise, high noise, outlier, low point": ("noise", ""),
 }
-_REST = "other, rest, misc, clutter, object, unclassified, unassigned, unknown, background, everything else, off ground"
+_REST = (
+    "other, rest, misc, clutter, object, unclassified, unassigned, unknown, background, everything else, off ground, "
+    "above ground"
+)
 _BY_CODE = {
     1: "other", 2: "ground", 3: "vegetation", 4: "vegetation", 5: "vegetation", 6: "building", 7: "noise", 9: "water",
     10: "rail", 11: "road", 13: "wire", 14: "wire", 15: "tower", 17: "bridge", 18: "noise",

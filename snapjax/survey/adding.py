@@ -10,7 +10,7 @@ from snapjax.errors import SnapjaxError
 from snapjax.io import ClassTable
 from snapjax.io.classes import name_key
 from snapjax.labelling.examples import Seen
-from snapjax.survey.clicks import AnyLabels, Clicks, find_table, place_labels
+from snapjax.survey.clicks import AnyLabels, Clicks, naming_table, on_points, place_labels
 from snapjax.survey.matching import copies_of
 from snapjax.survey.scans import Survey
 
@@ -26,7 +26,7 @@ def place_beside(
     """As `place_labels`, but a class of the `earlier` labels keeps its code, and one new label is enough."""
     if earlier is None:
         return place_labels(survey, labels, classes, to_fit=to_fit)
-    ours, given = earlier.table, find_table(survey, classes) or ClassTable()
+    ours, given = earlier.table, naming_table(survey, classes)
     clicks = place_labels(survey, labels, table_beside(given, ours, is_named=classes is not None), to_fit=False)
     _check_agreement(clicks.table, ours)
     if to_fit and not len(clicks.codes):
@@ -42,15 +42,16 @@ def table_beside(given: ClassTable, ours: ClassTable, *, is_named: bool) -> Clas
     return ClassTable(dict(sorted((ours.names | free).items())), given.colours | ours.colours)
 
 
-def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen) -> tuple[Clicks, Seen | None]:
+def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen, voxel: float) -> tuple[Clicks, Seen | None]:
     """All the labels, and what a head saw of those old ones that still count.
 
     New labels that repeat half of the old ones on these scans are a revision of them: what they leave out is dropped.
+    `voxel` is the size of the model's anchors, in metres.
     """
     places, is_repeated = survey.frame.to_metres(old.xyz), np.zeros(len(old.codes), bool)
     if len(old.codes) and len(new.codes):
         is_repeated[copies_of(places, survey.frame.to_metres(new.xyz))[0]] = True
-    is_here = _lies_on(survey, places)
+    is_here = on_points(survey, places) if is_repeated.any() else is_repeated
     is_revision = is_repeated.any() and 2 * is_repeated.sum() >= is_here.sum()
     if is_revision and is_here.all():
         return new, None
@@ -64,17 +65,24 @@ def add_labels(survey: Survey, new: Clicks, old: Clicks, seen: Seen) -> tuple[Cl
         teaches=None,
         listed=new.listed or old.listed,
     )
-    return joined, seen.take(~_lies_on(survey, seen.xyz)) if is_revision else seen
+    return joined, _without(seen, places, is_here, voxel) if is_revision else seen
 
 
-def elsewhere(survey: Survey, old: Clicks, seen: Seen) -> tuple[Clicks, Seen]:
+def elsewhere(survey: Survey, old: Clicks, seen: Seen, voxel: float) -> tuple[Clicks, Seen]:
     """Of a model's labels, and of what its head saw of them, those that are not on these scans."""
-    kept = ~_lies_on(survey, survey.frame.to_metres(old.xyz))
-    return replace(old, xyz=old.xyz[kept], codes=old.codes[kept], teaches=None), seen.take(~_lies_on(survey, seen.xyz))
+    is_here = on_points(survey, places := survey.frame.to_metres(old.xyz))
+    clicks = replace(old, xyz=old.xyz[~is_here], codes=old.codes[~is_here], teaches=None)
+    return clicks, _without(seen, places, is_here, voxel)
 
 
-def _lies_on(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Bool[np.ndarray, " places"]:
-    return np.any([tile.outline.box.grown(1e-3).holds(places) for tile in survey.tiles], axis=0)
+def _without(
+    seen: Seen, places: Float64[np.ndarray, "labels 3"], is_dropped: Bool[np.ndarray, " labels"], voxel: float
+) -> Seen:
+    """A head sees a label at its anchor, which is at most a voxel's diagonal away."""
+    is_kept, placed = np.ones(len(seen.codes), bool), np.flatnonzero(np.isfinite(seen.xyz[:, 0]))
+    rows, labels = copies_of(seen.xyz[placed], places, 2 * voxel)
+    is_kept[placed[rows]] = ~is_dropped[labels]
+    return seen.take(is_kept)
 
 
 def _check_agreement(given: ClassTable, ours: ClassTable) -> None:

@@ -17,7 +17,7 @@ from snapjax.io.labels import split_spec
 from snapjax.survey.boxes import EVERYWHERE, Box
 from snapjax.survey.edits import TEACHING_POINTS, EditedLabels, Painted, read_edited
 from snapjax.survey.label_arrays import LabelArrays, labels_from_arrays
-from snapjax.survey.matching import nearest_point
+from snapjax.survey.matching import SAME_PLACE, nearest_point
 from snapjax.survey.scans import Paths, Survey
 from snapjax.survey.tiles import Tile, array_digest
 
@@ -97,7 +97,7 @@ def place_labels(
 
 def _read(survey: Survey, labels: Paths | LabelArrays, classes: ClassTable | str | Path | None) -> Labels:
     # A new name takes no code that the scan already uses, unless a table beside the scan says that it is the same.
-    table = find_table(survey, classes)
+    table = naming_table(survey, classes)
     taken = {code for tile in survey.tiles for code in tile.outline.classes}
     specs = label_specs(labels)
     found = read_edited(specs, table, survey.options, taken) if specs else labels_from_arrays(labels, table, taken)
@@ -111,6 +111,13 @@ def find_table(survey: Survey, classes: ClassTable | str | Path | None = None) -
     beside = (table for path in survey.paths for table in (table_path(path), path.with_name(FOLDER_TABLE)))
     classes = classes or next((table for table in beside if table.is_file()), None)
     return classes if classes is None or isinstance(classes, ClassTable) else ClassTable.read(classes)
+
+
+def naming_table(survey: Survey, classes: ClassTable | str | Path | None) -> ClassTable:
+    """What gives new labels their codes. An earlier run's "high vegetation" does not keep class 5 from "tree"."""
+    table = find_table(survey, classes) or ClassTable()
+    own = {code: name for code, name in table.names.items() if classes or name != ASPRS.get(code)}
+    return replace(table, names=own)
 
 
 def label_files(labels: object, classes: object = None) -> list[Path]:
@@ -177,6 +184,11 @@ def snap(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Float64[np.
     """The point that a click at each place belongs to, in metres. NaN for a place that is too far from any."""
     match = _match(survey, places)
     return np.where(np.isfinite(match.distance)[:, None], match.xyz, np.nan)
+
+
+def on_points(survey: Survey, places: Float64[np.ndarray, "places 3"]) -> Bool[np.ndarray, " places"]:
+    """Which places, in metres, are points of the survey. Scans with no CRS may share an extent and nothing else."""
+    return np.isfinite(_match(survey, places, SAME_PLACE).distance)
 
 
 def rows_at(survey: Survey, xyz: Float64[np.ndarray, "places 3"]) -> np.ndarray:

@@ -35,7 +35,9 @@ def test_a_name_outranks_its_code_and_a_negation_is_the_rest():
     assert meaning_of(6, "bed").surely == {Kind.FURNITURE}
     assert meaning_of(6, "Gebäude") == meaning_of(64, "building")
     assert not any(meaning_of(64, "Gebäude"))
-    assert all(meaning_of(64, name).is_rest for name in ("not ground", "non-ground", "nonground", "Other"))
+    assert all(
+        meaning_of(64, name).is_rest for name in ("not ground", "non-ground", "nonground", "above ground", "Other")
+    )
 
 
 def test_one_roof_gets_the_walls_and_what_nobody_taught_is_doubted():

@@ -12,7 +12,7 @@ import numpy as np
 
 import snapjax
 from snapjax.errors import SnapjaxError
-from snapjax.io import ReadOptions, atomic_write, find_scans, write_places
+from snapjax.io import ClassTable, ReadOptions, atomic_write, find_scans, write_places
 from snapjax.jobs import ledger
 from snapjax.labelling.head import Head
 from snapjax.progress import Progress
@@ -211,5 +211,6 @@ def _write_report(given: Namespace, write: "partial[None]") -> None:
 def _describe_fit(model: "snapjax.Model") -> str:
     head, clicks = model.fitted()
     assert isinstance(head, Head)
-    fitted = f"Fitted on {len(clicks.codes):,} labelled points. Classes: {clicks.table.describe()}."
+    table = ClassTable({code: clicks.table.name(code) for code in head.codes.tolist()})
+    fitted = f"Fitted on {len(clicks.codes):,} labelled points. Classes: {table.describe()}."
     return f"{fitted}\n{head.quality.describe()}"

@@ -40,7 +40,7 @@ def _taught_elsewhere(model: Model, survey: Survey) -> Model:
     """On these scans the page's labels are the whole truth, or one that was deleted there would go on teaching."""
     if not isinstance(model.head, Head) or not model.clicks:
         return model
-    clicks, seen = elsewhere(survey, model.clicks, model.head.labels)
+    clicks, seen = elsewhere(survey, model.clicks, model.head.labels, model.grid.sizes[0])
     return replace(model, head=replace(model.head, labels=seen), clicks=clicks) if len(seen.codes) else model.unfitted()
 
 
