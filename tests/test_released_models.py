@@ -1,4 +1,7 @@
-"""Models that a release saved, from a simulated street, beside the labels that it gave with them."""
+"""A model in each format, from a simulated street, beside the labels that it gave.
+
+The arrays of format 2 were compressed afterwards, to keep the repository small.
+"""
 
 import json
 import shutil
