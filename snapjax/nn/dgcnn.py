@@ -32,7 +32,8 @@ class DGCNN(nn.Module):
     def __call__(self, points: Float[Array, "batch points 3"], *, train: bool) -> Float[Array, "batch width"]:
         if points.ndim != 3 or 0 in points.shape:
             raise ValueError(f"DGCNN takes clouds of shape (batch, points, 3), not {points.shape}")
-        if not (train or self.is_initializing() or len(points) == 1):
+        # Under a frozen norm, `train` is false in training too. Cloud by cloud, its gradient would take twice as long.
+        if not (train or self.is_mutable_collection("batch_stats") or len(points) == 1):
             return _cloud_by_cloud(self.clone(parent=None, name=None), self.variables, points)
 
         x = jnp.asarray(points, jnp.float32)

@@ -42,13 +42,31 @@ class NormedLinear(nn.Module):
         mean, variance = running_mean.value, running_variance.value
         if moments is not None:
             mean = jnp.matmul(moments.mean, kernel, precision="highest")
-            spread = jnp.matmul(moments.covariance, kernel, precision="highest")
-            variance = jnp.maximum(jnp.sum(kernel * spread, axis=0), 0)
+            variance = jnp.maximum(_variances(moments.covariance, kernel), 0)
             if not self.is_initializing():
                 running_mean.value = MOMENTUM * running_mean.value + (1 - MOMENTUM) * mean
                 running_variance.value = MOMENTUM * running_variance.value + (1 - MOMENTUM) * variance
         gain = scale * jax.lax.rsqrt(variance + EPSILON)
         return kernel * gain, bias - mean * gain
+
+
+@jax.custom_vjp
+def _variances(covariance: Float[Array, "inputs inputs"], kernel: Float[Array, "inputs width"]) -> Array:
+    """Of each column's output. By symmetry, the kernel's gradient needs no product of its own."""
+    return _variances_forward(covariance, kernel)[0]
+
+
+def _variances_forward(covariance: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
+    spread = jnp.matmul(covariance, kernel, precision="highest")
+    return jnp.sum(kernel * spread, axis=0), (kernel, spread)
+
+
+def _variances_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    kernel, spread = saved
+    return jnp.matmul(kernel * gradient, kernel.T, precision="highest"), 2 * gradient * spread
+
+
+_variances.defvjp(_variances_forward, _variances_backward)
 
 
 def mean_outer(left: Float[Array, "*rows a"], right: Float[Array, "*rows b"]) -> Float[Array, "a b"]:
