@@ -15,6 +15,7 @@ class ContrastNet(nn.Module):
     """Tells whether two parts were cut from the same snapshot. Both go through one encoder."""
 
     encoder: nn.Module = DGCNN(width=256)
+    dropout: float = 0.5
 
     @nn.compact
     def __call__(
@@ -22,7 +23,7 @@ class ContrastNet(nn.Module):
     ) -> Float[Array, "pairs 2"]:
         """Logits for each pair of rows of `parts`. A part is encoded once, however many pairs it is in."""
         features = self.encoder(parts, train=train)
-        return Head((1024, 512), 2, name="head")(features[pairs].reshape(len(pairs), -1), train=train)
+        return Head((1024, 512), 2, self.dropout, name="head")(features[pairs].reshape(len(pairs), -1), train=train)
 
 
 class ClusterNet(nn.Module):
@@ -30,7 +31,10 @@ class ClusterNet(nn.Module):
 
     encoder: nn.Module = DGCNN()
     clusters: int = 300
+    dropout: float = 0.5
+    hidden: tuple[int, ...] = (512, 256)
 
     @nn.compact
     def __call__(self, points: Float[Array, "batch points 3"], *, train: bool) -> Float[Array, "batch clusters"]:
-        return Head((512, 256), self.clusters, name="head")(self.encoder(points, train=train), train=train)
+        features = self.encoder(points, train=train)
+        return Head(self.hidden, self.clusters, self.dropout, name="head")(features, train=train)

@@ -54,7 +54,10 @@ def test_dgcnn_with_its_spatial_transform_from_the_command_line(command, street_
         assert len(saved["anchor_index"]) == len(small_street)
 
 
-@pytest.mark.parametrize("change", [{"steps": -1}, {"batch": 2}, {"stride": 0.0}, {"learning_rate": float("nan")}])
+@pytest.mark.parametrize(
+    "change",
+    [{"steps": -1}, {"batch": 2}, {"stride": 0.0}, {"learning_rate": float("nan")}, {"stretch": 0}, {"dropout": 1}],
+)
 def test_impossible_settings_are_named(change):
     with pytest.raises(SnapjaxError, match=next(iter(change))):
         PaperSettings(**change)

@@ -6,7 +6,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from experiments.paper.baselines import BaselineTrainer
+from snapjax.geometry.augment import Augmentation
+from snapjax.geometry.cuts import thin
 from snapjax.methods.paper.encoder import FrozenNorm, dgcnn
+from snapjax.methods.paper.objectives import ViewLoss
 from snapjax.methods.paper.settings import PaperSettings
 from tests.training.tiny import PointNet, floors_walls_and_poles
 
@@ -57,6 +60,23 @@ def test_a_frozen_norm_trains_the_function_that_inference_runs():
     features, updated = FrozenNorm(PointNet()).apply(encoder.variables, CLOUDS, train=True, mutable=["batch_stats"])
     np.testing.assert_allclose(features, encoder(CLOUDS), atol=1e-5)
     jax.tree.map(np.testing.assert_array_equal, updated["batch_stats"], encoder.variables["batch_stats"])
+
+
+@pytest.mark.parametrize("stretch", [1.0, 1.3])
+def test_each_axis_of_a_view_is_stretched_by_its_own_factor(stretch):
+    loss = ViewLoss(PointNet(), 200, 8, Augmentation(0.0, 0.0, 1.0, 0.0, 0.0), stretch)
+    views = np.asarray(loss._views(jax.random.key(0), np.ones((200, 8, 3), np.float32), thin))
+    assert np.ptp(views, axis=1).max() < 1e-6
+    np.testing.assert_allclose([views.min(), views.max()], [1 / stretch, stretch], rtol=0.01)
+    assert np.ptp(views, axis=2).max() >= stretch - 1 - 1e-6
+
+
+def test_the_settings_shape_clusternets_head():
+    usual, short = (
+        BaselineTrainer(settings).classifier(PointNet(), 3)
+        for settings in (SETTINGS, replace(SETTINGS, short_head=True, dropout=0))
+    )
+    assert [(usual.hidden, usual.dropout), (short.hidden, short.dropout)] == [((512, 256), 0.5), ((512,), 0)]
 
 
 @pytest.mark.parametrize(("share", "neighbours"), [(1, 20), (0.25, 5), (0.05, 4)])

@@ -48,6 +48,11 @@ class Trainer:
     def module(self, width: int = WIDTH, share: float = 1.0) -> nn.Module:
         return self.encoder or dgcnn(self.settings, width, share)
 
+    def classifier(self, encoder: nn.Module, classes: int) -> ClusterNet:
+        """The encoder under ClusterNet's head."""
+        hidden = ClusterNet.hidden[:1] if self.settings.short_head else ClusterNet.hidden
+        return ClusterNet(encoder, classes, self.settings.dropout, hidden)
+
     def untrained(self, width: int = WIDTH) -> Encoder:
         """The random weights that every stage starts from."""
         module = self.module(width)
@@ -55,7 +60,8 @@ class Trainer:
 
     def contrast(self, clouds: Clouds) -> Encoder:
         """ContrastNet's encoder, trained to tell whether two parts are from one cloud."""
-        loss = PairLoss(ContrastNet(self._trunk(clouds, CONTRAST_WIDTH)), *self._views(clouds, PART_SHARE))
+        network = ContrastNet(self._trunk(clouds, CONTRAST_WIDTH), self.settings.dropout)
+        loss = PairLoss(network, *self._views(clouds, PART_SHARE))
         start = self.untrained(CONTRAST_WIDTH)
         return trunk_of(self._train("contrast", loss, start, self._pool(clouds), self.settings.contrast_steps), start)
 
@@ -82,7 +88,7 @@ class Trainer:
     def _on_clusters(self, stage: str, clouds: Clouds, teacher: Encoder, start: Encoder, rate: float) -> Encoder:
         if not self.settings.cluster_steps:
             return start
-        loss = LabelLoss(ClusterNet(self._trunk(clouds), self.settings.clusters), *self._views(clouds))
+        loss = LabelLoss(self.classifier(self._trunk(clouds), self.settings.clusters), *self._views(clouds))
         pool = self._pool(clouds, self.clusters(clouds, teacher))
         return trunk_of(self._train(stage, loss, start, pool, self.settings.cluster_steps, rate), start)
 
@@ -115,11 +121,11 @@ class Trainer:
     def _share(self, clouds: Clouds) -> float:
         return min(1.0, self.settings.training_points / clouds.shape[1])
 
-    def _views(self, clouds: Clouds, share: float = 1.0) -> tuple[int, int, Augmentation]:
+    def _views(self, clouds: Clouds, share: float = 1.0) -> tuple[int, int, Augmentation, float]:
         settings = self.settings
         limits = Augmentation() if settings.distort else Augmentation(tilt=0.0, scale=1.0, shift=0.0, jitter=0.0)
         points = round(share * min(settings.training_points, clouds.shape[1]))
-        return settings.batch, points, limits if settings.spin else replace(limits, spin=0.0)
+        return settings.batch, points, limits if settings.spin else replace(limits, spin=0.0), settings.stretch
 
     def _pool(self, clouds: Clouds, labels: np.ndarray | None = None) -> Pool:
         rows = np.arange(max(len(clouds), self.settings.snapshots)) % len(clouds)

@@ -32,13 +32,16 @@ class ViewLoss:
     points: int
     """In each view of a cloud."""
     augmentation: Augmentation
+    stretch: float = 1.0
+    """Each axis of a view grows or shrinks by up to this factor."""
 
     def _views(
         self, key: PRNGKeyArray, clouds: Float[Array, "views all 3"], draw: Callable
     ) -> Float[Array, "views points 3"]:
         draw_keys, augment_keys = jax.random.split(key, (2, len(clouds)))
         drawn = jax.vmap(partial(draw, size=self.points))(draw_keys, shard_batch(clouds))
-        return jax.vmap(partial(augment, limits=self.augmentation))(augment_keys, drawn)
+        powers = jax.random.uniform(jax.random.fold_in(key, 2 * len(clouds)), (len(clouds), 1, 3), minval=-1, maxval=1)
+        return jax.vmap(partial(augment, limits=self.augmentation))(augment_keys, drawn * self.stretch**powers)
 
     def _rows(self, key: PRNGKeyArray, pool: Pool) -> Int[Array, " batch"]:
         return jax.random.randint(key, (self.batch,), 0, pool.filled)

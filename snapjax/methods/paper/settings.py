@@ -30,6 +30,9 @@ class PaperSettings:
     bfloat16: bool = setting(False, "Multiply in bfloat16. Distances, statistics and weights stay float32.")
     spin: bool = setting(True, "Turn training snapshots about the vertical.")
     distort: bool = setting(True, "Tilt, jitter, scale and shift training snapshots.")
+    stretch: float = setting(1.0, "Stretch or squeeze each axis of a training snapshot by up to this factor.")
+    dropout: float = setting(0.5, "The share of units that the training heads drop.")
+    short_head: bool = setting(False, "Train ClusterNet under one hidden layer, and not two.")
     clusters: int = setting(300, "KMeans++ clusters.", least=2)
     batch: int = setting(32, "Snapshots in a training step.", least=3)
     learning_rate: float = setting(1e-3, "Adam's first learning rate.")
@@ -39,9 +42,11 @@ class PaperSettings:
 
     def __post_init__(self) -> None:
         check_settings(self)
-        for name in ("learning_rate", "offset_rate", "stride"):
+        for name in ("learning_rate", "offset_rate", "stride", "stretch"):
             if not 0 < getattr(self, name) < math.inf:
                 raise SnapjaxError(f"{name} must be above 0, not {getattr(self, name)}")
+        if not 0 <= self.dropout < 1:
+            raise SnapjaxError(f"dropout must be at least 0 and below 1, not {self.dropout}")
 
     @property
     def contrast_steps(self) -> int:
