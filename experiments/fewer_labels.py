@@ -38,7 +38,7 @@ def fewer_labels(run: Run) -> Results:
         sizes.append((title, size))
     if found:
         size, (train, test) = BUDGETS[run.budget].modelnet40, found
-        study = Study(run, SHAPES, size.settings, train)
+        study = Study(run, SHAPES, size, train)
         results[SHAPES] = compare(study, test, SHARES, size.supervised)
         results[SHAPES][BATCH] = svm_scores(study, study.batch_contrast, test, SHARES)
         sizes.append((SHAPES, size))

@@ -11,7 +11,6 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from snapjax.methods.paper.encoder import Encoder
 from snapjax.methods.paper.learning import PART_SHARE, Clouds, Trainer, trunk_of
 from snapjax.methods.paper.objectives import LabelLoss, Pool, ViewLoss
-from snapjax.nn import ClusterNet
 from snapjax.nn.head import Head
 from snapjax.training.contrast import batch_contrast
 
@@ -27,9 +26,9 @@ class BaselineTrainer(Trainer):
 
     def supervised(self, clouds: Clouds, labels: Int[np.ndarray, " clouds"], classes: int) -> Encoder:
         """DGCNN trained end to end, for the steps of both our stages together. It gives logits."""
-        loss = LabelLoss(ClusterNet(self._trunk(clouds), classes), *self._views(clouds))
+        loss = LabelLoss(self.classifier(self._trunk(clouds), classes), *self._views(clouds))
         trained = self._train("supervised", loss, self.untrained(), self._pool(clouds, labels), self.settings.steps)
-        return replace(trained, module=ClusterNet(self.module(), classes))
+        return replace(trained, module=self.classifier(self.module(), classes))
 
 
 class Projection(nn.Module):

@@ -115,15 +115,20 @@ def class_indices(scan: LabelledScan) -> Int[np.ndarray, " points"]:
     return np.searchsorted(list(scan.names), scan.classes).astype(np.uint8)
 
 
-def scene_clouds(run: Run, case: Case, area: str, size: Size, *, test: bool) -> Clouds:
+def scene_rows(run: Run, case: Case, area: str, size: Size, *, test: bool) -> Int[np.ndarray, "clouds 1024"]:
+    """Each sample's rows of the scene, in random order."""
     scan, rng = scene(run, case.source, area, case.balance), np.random.default_rng(int(test))
     count, labels = size.tests if test else size.settings.snapshots, class_indices(scan)
     if case.kind == "objects":
         rows = sample_objects(scan.points.xyz, labels, count, SNAPSHOT, rng, SPREAD[case.source])
     else:
         rows = sample_snapshots(scan.points.xyz, count, SNAPSHOT, rng, SPREAD[case.source])
-    rows = rng.permuted(rng.permutation(rows), axis=1)
-    voted = np.asarray(vote(labels[rows], len(scan.names))[0])
+    return rng.permuted(rng.permutation(rows), axis=1)
+
+
+def scene_clouds(run: Run, case: Case, area: str, size: Size, *, test: bool) -> Clouds:
+    scan, rows = scene(run, case.source, area, case.balance), scene_rows(run, case, area, size, test=test)
+    voted = np.asarray(vote(class_indices(scan)[rows], len(scan.names))[0])
     return Clouds(unit_sphere(scan.points.xyz[rows[:, : size.settings.points]]), voted, tuple(scan.names.values()))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 from experiments.paper.budgets import BUDGETS
@@ -16,6 +16,9 @@ from snapjax.labelling.metrics import Confusion
 
 PENALTY = 0.01
 """The SVM's C, for standardised features. Chosen by cross-validation on Oakland's training snapshots."""
+WHITENING_FLOOR = 50
+"""Whitening evens out only the principal axes of more variance than this many features. Chosen by cross-validation
+on ModelNet40's training shapes."""
 
 Score = dict[str, Any]
 Scores = dict[str, dict[int, Score]]
@@ -36,14 +39,29 @@ def label_draws(count: int, share: int, draws: int) -> list[Int[np.ndarray, " la
     return [np.random.default_rng(draw).permutation(count)[:size] for draw in range(1 if share == 100 else draws)]
 
 
+def whitened(
+    train: Float[np.ndarray, "train width"], test: Float[np.ndarray, "test width"]
+) -> tuple[Float[np.ndarray, "train width"], Float[np.ndarray, "test width"]]:
+    """Standardised features with their strongest principal axes damped, in rows of one length.
+
+    A few axes hold most of the variance, and an SVM with few labels would heed little else.
+    """
+    variances, axes = np.linalg.eigh(train.T @ train / len(train))
+    damped, length = axes / np.sqrt(variances + WHITENING_FLOOR), train.shape[1] ** 0.5
+    return length * normalize(train @ damped), length * normalize(test @ damped)
+
+
 def svm_predictions(
     train: Float[np.ndarray, "train width"],
     labels: Int[np.ndarray, " train"],
     test: Float[np.ndarray, "test width"],
     draws: Sequence[Int[np.ndarray, " labelled"]],
+    whiten: bool = False,
 ) -> Int[np.ndarray, "draws test"]:
     scaler = StandardScaler().fit(train)
     train, test = scaler.transform(train), scaler.transform(test)
+    if whiten:
+        train, test = whitened(train, test)
 
     def predict(rows: np.ndarray) -> np.ndarray:
         if np.ptp(labels[rows]) == 0:
@@ -69,10 +87,10 @@ def score(test: Clouds, predictions: Sequence[np.ndarray] | np.ndarray) -> Score
 
 def svm_scores(study: Study, stage: Stage, test: Clouds, shares: Sequence[int]) -> dict[int, Score]:
     def predictions(share: int) -> np.ndarray:
-        train, draws = study.train, _draws(study, share)
-        name = f"{stage.name}-svm-{digest(PENALTY, train.labels, test.points, *draws)}"
+        train, draws, whiten = study.train, _draws(study, share), study.size.whiten
+        name = f"{stage.name}-svm-{digest(PENALTY, whiten, train.labels, test.points, *draws)}"
         return remember(
-            study.run.cache, name, lambda _: svm_predictions(stage(train), train.labels, stage(test), draws)
+            study.run.cache, name, lambda _: svm_predictions(stage(train), train.labels, stage(test), draws, whiten)
         )
 
     return {share: score(test, predictions(share)) for share in shares}

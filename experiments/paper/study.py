@@ -16,7 +16,6 @@ from experiments.paper.samples import Case, Clouds, scene_clouds
 from experiments.paper.store import digest, remember
 from snapjax.methods.paper.encoder import CONTRAST_WIDTH, Encoder
 from snapjax.methods.paper.settings import PaperSettings
-from snapjax.nn import ClusterNet
 
 FEWEST_STEPS_TO_CHECKPOINT = 500
 
@@ -55,32 +54,41 @@ class Stage:
 
 
 class Study:
-    def __init__(self, run: Run, title: str, settings: PaperSettings, train: Clouds) -> None:
-        self.run, self.title, self.settings, self.train = run, title, settings, train
-        self._digest, points = digest(settings, train.points), train.points
+    def __init__(self, run: Run, title: str, size: Size, train: Clouds) -> None:
+        self.run, self.title, self.size, self.train = run, title, size, train
+        self._digest, points = digest(size.settings, train.points), train.points
         self.untrained = self._stage("untrained", BaselineTrainer.untrained)
         self.contrast = replace(
             self._stage("ContrastNet", lambda trainer: trainer.contrast(points)),
-            module=BaselineTrainer(settings).module(CONTRAST_WIDTH),
+            module=BaselineTrainer(size.settings).module(CONTRAST_WIDTH),
         )
         self.cluster = self._stage("ClusterNet", lambda trainer: trainer.cluster(points, self.contrast.encoder))
-        self.batch_contrast = self._stage("batch-contrast", lambda trainer: trainer.batch_contrast(points))
+        self.batch_contrast = self._stage(
+            "batch-contrast", lambda trainer: trainer.batch_contrast(points), steps=size.baseline_steps
+        )
 
     def supervised(self, rows: Int[np.ndarray, " labelled"]) -> Stage:
         """The baseline, which sees only these rows. It gives logits."""
         points, labels, classes = self.train.points[rows], self.train.labels[rows], len(self.train.names)
-        stage = self._stage("supervised", lambda trainer: trainer.supervised(points, labels, classes), rows, labels)
-        return replace(stage, module=ClusterNet(stage.module, classes))
+        steps = self.size.baseline_steps
+        stage = self._stage(
+            "supervised", lambda trainer: trainer.supervised(points, labels, classes), rows, labels, steps=steps
+        )
+        return replace(stage, module=BaselineTrainer(stage.settings).classifier(stage.module, classes))
 
     def fine_tuned(self, points: Float32[np.ndarray, "clouds size 3"]) -> Stage:
         """ClusterNet after as many epochs on these new clouds as it had on its own."""
-        stage = self._stage("fine-tuned", lambda trainer: trainer.fine_tune(points, self.cluster.encoder), points)
-        steps = max(1, self.settings.steps * len(points) // len(self.train.points))
-        return replace(stage, settings=replace(self.settings, steps=steps))
+        steps = max(1, self.size.settings.steps * len(points) // len(self.train.points))
+        return self._stage(
+            "fine-tuned", lambda trainer: trainer.fine_tune(points, self.cluster.encoder), points, steps=steps
+        )
 
-    def _stage(self, kind: str, train: Callable[[BaselineTrainer], Encoder], *inputs: np.ndarray) -> Stage:
-        name, module = f"{kind}-{digest(self._digest, *inputs)}", BaselineTrainer(self.settings).module()
-        return Stage(self.run, f"{self.title}, {kind}", name, self.settings, module, train)
+    def _stage(
+        self, kind: str, train: Callable[[BaselineTrainer], Encoder], *inputs: np.ndarray, steps: int | None = None
+    ) -> Stage:
+        settings = replace(self.size.settings, steps=steps or self.size.settings.steps)
+        name, module = f"{kind}-{digest(self._digest, settings.steps, *inputs)}", BaselineTrainer(settings).module()
+        return Stage(self.run, f"{self.title}, {kind}", name, settings, module, train)
 
 
 def scene_study(run: Run, case: Case, protocol: str = "same scene") -> tuple[Study, Clouds, Size]:
@@ -88,5 +96,5 @@ def scene_study(run: Run, case: Case, protocol: str = "same scene") -> tuple[Stu
     train_area, test_area = PROTOCOLS[protocol]
     size = case.size(run)
     train = scene_clouds(run, case, train_area, size, test=False)
-    study = Study(run, f"{case}, {protocol}", size.settings, train)
+    study = Study(run, f"{case}, {protocol}", size, train)
     return study, scene_clouds(run, case, test_area, size, test=True), size

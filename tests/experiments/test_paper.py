@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -11,8 +12,18 @@ from experiments.embedding import agreement, embedding
 from experiments.entry import Run, main
 from experiments.fewer_labels import fewer_labels
 from experiments.paper.budgets import BUDGETS, SHARES
+from experiments.paper.dense_facades import VOXEL, dense_facades, thinned_snapshots
 from experiments.paper.samples import Case, Clouds, areas
-from experiments.paper.scoring import METHODS, OURS, PENALTY, label_draws, score, svm_predictions
+from experiments.paper.scoring import (
+    METHODS,
+    OURS,
+    PENALTY,
+    WHITENING_FLOOR,
+    label_draws,
+    score,
+    svm_predictions,
+    whitened,
+)
 from experiments.paper.store import remember
 from experiments.paper.study import scene_study
 from experiments.purity import purity
@@ -98,6 +109,29 @@ def test_the_svm_is_scikit_learns_linear_one():
     scaled = StandardScaler().fit(train).transform
     expected = [SVC(C=PENALTY, kernel="linear").fit(scaled(train[r]), labels[r]).predict(scaled(test)) for r in draws]
     np.testing.assert_array_equal(svm_predictions(train, labels, test, draws), expected)
+
+
+def test_whitening_divides_by_the_root_of_the_training_covariance_plus_its_floor():
+    rng = np.random.default_rng(0)
+    train, test = rng.normal(size=(2, 100, 20)) @ rng.normal(scale=3, size=(20, 20))
+    root = np.linalg.cholesky(np.linalg.inv(train.T @ train / 100 + WHITENING_FLOOR * np.eye(20)))
+    found_train, found_test = whitened(train, test)
+    np.testing.assert_allclose(found_test @ found_train.T / 20, cosine_similarity(test @ root, train @ root), atol=1e-9)
+
+
+def test_a_thinned_snapshot_sees_past_a_pile_of_points():
+    wall = 2 * VOXEL * np.mgrid[-30:31, 0:1, -30:31].reshape(3, -1).T + VOXEL / 2
+    pile = np.random.default_rng(0).uniform(0, VOXEL, (5000, 3))
+    (snapshot,) = thinned_snapshots(np.concatenate([wall, pile]), pile[:1], 1024)
+    assert np.ptp(snapshot, axis=0) == pytest.approx([2, 0, 2], abs=0.1)
+
+
+def test_dense_facades_are_counted_apart_from_the_other_snapshots(run, data, monkeypatch):
+    smoke = BUDGETS["smoke"]
+    monkeypatch.setitem(BUDGETS, "smoke", replace(smoke, oakland=replace(smoke.oakland, tests=300)))
+    counts = run(dense_facades, "--data", data)[0]["snapshots"]
+    assert 0 < counts.pop("dense facades, thinned") == counts["dense facades"] < counts["other facades"]
+    assert sum(counts.values()) == 300
 
 
 def test_scores_are_the_mean_and_spread_over_draws():
