@@ -15,7 +15,6 @@ from experiments.scenes import read_labelled
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.datasets.street import simulated_street
 from snapjax.errors import SnapjaxError
-from snapjax.io import ClassTable, table_path
 from snapjax.points import Points, Prediction
 
 GROUPS = {"ground": (2, 11), "vegetation": (3, 4, 5), "building": (6,), "wire": (13, 14)}
@@ -26,32 +25,38 @@ ANGLE = 0.65
 
 def no_clicks(run: entry.Run) -> entry.Results:
     if run.budget == "smoke":
-        scenes = {"simulated": score_scene(simulated_street(5000), {})}
+        scenes = {"simulated": score_scene(simulated_street(5000))}
         grounds = {"simulated": score_ground(simulated_street(5000))}
     elif run.data is None:
         raise SnapjaxError("This budget needs --data, a folder that holds scenes and terrain")
     else:
-        named = ((path, ClassTable.read(table_path(path)).names) for path in _scans(run.data / "scenes"))
-        scenes = {path.stem: score_scene(read_labelled(path), names) for path, names in named if 2 in names}
+        read = ((path.stem, read_labelled(path)) for path in _scans(run.data / "scenes"))
+        scenes = {name: score_scene(scan) for name, scan in read if 2 in scan.names}
         grounds = {path.stem: score_ground(read_labelled(path)) for path in _scans(run.data / "terrain")}
     entry.publish(run, _table(scenes), _table(grounds))
     return {"scenes": scenes, "terrain": grounds}
 
 
-def score_scene(scan: LabelledScan, names: dict[int, str]) -> dict[str, float | None]:
-    classes, confidence = _predict(scan.points)
-    found, truth, scored = _groups({})[classes], _groups(names)[scan.classes], scan.classes > 0
-    ious = {
+def group_ious(scan: LabelledScan, classes: np.ndarray) -> dict[str, float]:
+    """In percent, of the groups that the scan has."""
+    found, truth, scored = _groups({})[classes], _groups(scan.names)[scan.classes], scan.classes > 0
+    return {
         name: 100 * ((found == group) & (truth == group)).sum() / ((found == group) & scored | (truth == group)).sum()
         for group, name in enumerate(GROUPS, 1)
         if (truth == group).any()
     }
+
+
+def score_scene(scan: LabelledScan) -> dict[str, float | None]:
+    classes, confidence = predict(scan.points)
+    found, truth, scored = _groups({})[classes], _groups(scan.names)[scan.classes], scan.classes > 0
+    ious = group_ious(scan, classes)
     # Where a scene has no class for vegetation, its "other" holds the trees.
     is_right = np.where(np.isin(found, truth), found, 0) == truth
     is_noise = np.isin(classes, (7, 18))
     bins = (10 * confidence[scored]).astype(int).clip(max=9)
     cos, sin, xyz = np.cos(ANGLE), np.sin(ANGLE), scan.points.xyz
-    turned = _predict(Points(xyz @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], scan.points.channels)).classes
+    turned = predict(Points(xyz @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], scan.points.channels)).classes
     order = np.random.default_rng(0).permutation(len(xyz))
     return {
         "mIoU": float(np.mean(list(ious.values()))),
@@ -60,12 +65,12 @@ def score_scene(scan: LabelledScan, names: dict[int, str]) -> dict[str, float | 
         "called noise, %": 100 * is_noise[scored].mean(),
         "of one class, at most, %": 100 * max(is_noise[scan.classes == code].mean() for code in scan.names),
         "changed by turning, %": 100 * (turned != classes).mean(),
-        "changed by shuffling, %": 100 * (_predict(scan.points[order]).classes != classes[order]).mean(),
+        "changed by shuffling, %": 100 * (predict(scan.points[order]).classes != classes[order]).mean(),
     }
 
 
 def score_ground(scan: LabelledScan) -> dict[str, float | None]:
-    found, truth = _predict(scan.points).classes == 2, scan.classes == 2
+    found, truth = predict(scan.points).classes == 2, scan.classes == 2
     return {
         "total error, %": 100 * (found != truth).mean(),
         "ground missed, %": 100 * (~found[truth]).mean(),
@@ -73,7 +78,7 @@ def score_ground(scan: LabelledScan) -> dict[str, float | None]:
     }
 
 
-def _predict(points: Points) -> Prediction:
+def predict(points: Points) -> Prediction:
     survey = snapjax.Survey(points)
     return snapjax.pretrained_model(survey).predict(survey)
 

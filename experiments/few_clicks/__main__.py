@@ -4,16 +4,18 @@
 
 DIR holds the scenes in `scenes/`. Each row is kept in --out as it is scored, and a second run carries on from there.
 It scores snapjax, the ablation of each stage, a random forest, and CGAL if it is installed (`pip install cgal`). The
-`paper` budget draws more clicks, and adds Oakland's usual split. For no clicks, see `no_clicks`.
+`paper` budget draws more clicks, and adds Oakland's usual split.
 """
 
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from itertools import product
+from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -34,6 +36,7 @@ from experiments.few_clicks.trials import (
     suggested_clicks,
     trial,
 )
+from experiments.no_clicks import group_ious, predict
 from experiments.scenes import labelled_scene
 from snapjax.datasets.labelled import LabelledScan
 from snapjax.errors import SnapjaxError
@@ -134,26 +137,42 @@ def few_clicks(run: Run) -> Results:
     oakland = _oakland(run, budget) if run.budget == "paper" else None  # first, in case its data is missing
 
     found: dict[str, dict[str, Row]] = {method: {} for method in methods}
+    unaided: dict[str, list[float]] = {}
     for index, name in enumerate(names):
         run.progress("scenes", index, len(names))
         scene = cache(lambda name=name: Scene(labelled_scene(run, f"{name}.laz"), budget))
+        folder = run.out / "rows" / run.budget / name
         for method, make in methods.items():
-            kept = run.out / "rows" / run.budget / name / f"{method}.json"
-            if not kept.exists():
-                row = scene().scores(make(scene()), method == MAIN)
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(kept) as file:
-                    file.write(json.dumps(row).encode())
-            found[method][name] = json.loads(kept.read_bytes())
+            found[method][name] = _kept(folder / f"{method}.json", partial(_row, scene, make, method == MAIN))
+        unaided[name] = _kept(folder / "no clicks.json", partial(_unaided, scene))
     run.progress("scenes", len(names), len(names))
 
-    publish(run, *tables(found, oakland))
+    publish(run, *tables(found, unaided, oakland))
     curves: dict[str, dict[str, list[float]]] = {name: {} for name in names}
     for method, name in product(methods, names):
         rounds = zip(*found[method][name]["person"], strict=True)
         curves[name][method] = [mean(each["miou"] for each in draws) for draws in rounds]
     plot_curves(curves, run.out / "few-clicks.png")
-    return {"methods": found, "oakland": oakland}
+    return {"methods": found, "no_clicks": unaided, "oakland": oakland}
+
+
+def _kept(path: Path, compute: Callable[[], object]) -> Any:
+    if not path.exists():
+        found = json.dumps(compute())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(found.encode())
+    return json.loads(path.read_bytes())
+
+
+def _row(scene: Callable[[], Scene], make: Callable[[Scene], Classifier], is_main: bool) -> Row:
+    return scene().scores(make(scene()), is_main)
+
+
+def _unaided(scene: Callable[[], Scene]) -> list[float]:
+    """The IoU of each standard class that the scene has."""
+    scan = scene().scan
+    return list(group_ious(scan, predict(scan.points).classes).values())
 
 
 def _oakland(run: Run, budget: Budget) -> dict[str, float]:

@@ -19,9 +19,10 @@ Row = dict[str, list[list[Scores]]]
 """One method on one scene: for each way to click, each draw's scores, round by round."""
 
 
-def tables(found: dict[str, dict[str, Row]], oakland: Scores | None) -> Iterator[str]:
+def tables(found: dict[str, dict[str, Row]], unaided: dict[str, list[float]], oakland: Scores | None) -> Iterator[str]:
     main = found[MAIN]
-    yield _table("mIoU", {name: _mious(row) for name, row in main.items()}, with_mean=True)
+    lines = {name: {"no clicks": mean(unaided[name] or [np.nan])} | _mious(row) for name, row in main.items()}
+    yield _table("mIoU", lines, with_mean=True)
     # Ablations and rivals have fewer draws, so all are compared on those.
     draws = min(len(row["person"]) for scenes in found.values() for row in scenes.values())
     means = {
@@ -54,10 +55,13 @@ def _trust(row: Row) -> Scores:
 
 
 def _mean(lines: list[Scores]) -> Scores:
-    return {key: mean(line[key] for line in lines) for key in lines[0]}
+    return {key: float(np.nanmean([line[key] for line in lines])) for key in lines[0]}
 
 
 def _table(corner: str, lines: dict[str, Scores], with_mean: bool = False) -> str:
     lines = lines | ({"**mean**": _mean(list(lines.values()))} if with_mean else {})
-    cells = [[title, *(f"{value:.1f}" for value in line.values())] for title, line in lines.items()]
+    cells = [
+        [title, *("" if np.isnan(value) else f"{value:.1f}" for value in line.values())]
+        for title, line in lines.items()
+    ]
     return markdown_table([corner, *next(iter(lines.values()))], cells)
