@@ -12,8 +12,11 @@ from snapjax.labelling.corrections import Corrections, fit_corrections
 from snapjax.labelling.examples import Seen
 from snapjax.labelling.layers import VEGETATION, VEGETATION_HEIGHTS
 
-LEAST_IN_ORDER = 0.3
-"""If fewer of the labels than this fall in their own layer, height is not what tells these classes apart."""
+LEAST_IN_ORDER, SLACK = 0.3, 1.0
+"""If fewer of the labels than this lie within so many metres of their own layer, height does not tell them apart.
+
+The slack is for corrections, which fall where the ground is a little off.
+"""
 REACH = 2.5
 """Voxels. How far a label that lies outside its own layer shifts the heights around it."""
 BATCH = 8192
@@ -34,7 +37,7 @@ def find_limits(layers: list[int], labels: Seen) -> Limits | None:
         moving = (1.5 + 0.15 * len(side)) * np.abs(steps) ** 0.25
         limits[lower - 3 : upper - 3] = tried[(misses + moving).argmin()]
     limits[1] = limits.max()
-    in_order = (layer_of(labels.heights, limits) == labels.codes).sum()
+    in_order = (abs(_misses(labels, limits)) < SLACK).sum()
     return limits if in_order + 3 >= LEAST_IN_ORDER * (len(labels.codes) + 3) else None
 
 
@@ -50,11 +53,16 @@ def layer_of(heights: Float[np.ndarray, " points"], limits: Limits) -> Int[np.nd
 def fit_lifts(labels: Seen, limits: Limits, voxel: float) -> Corrections:
     """What to add to the heights near each label that lies outside its layer: the ground is probably wrong there."""
     labels = labels.take(np.isin(labels.codes, VEGETATION) & bool(len(limits)))
-    edges, layer = np.array([-np.inf, *limits, np.inf]), labels.codes - VEGETATION[0]
-    miss = labels.heights.clip(edges[layer], edges[layer + 1]) - labels.heights
+    miss = _misses(labels, limits)
     missed = np.flatnonzero(np.isfinite(miss) & (miss != 0))
     lift = (miss + 0.2 * np.sign(miss))[missed, None].clip(-1, 1)
     return fit_corrections(labels.xyz[missed], labels.features[missed, :0], lift, REACH * voxel, 0)
+
+
+def _misses(labels: Seen, limits: Limits) -> Float[np.ndarray, " labels"]:
+    """How far each would have to rise to lie in its own layer."""
+    edges, layer = np.array([-np.inf, *limits, np.inf]), labels.codes - VEGETATION[0]
+    return labels.heights.clip(edges[layer], edges[layer + 1]) - labels.heights
 
 
 def lifted(

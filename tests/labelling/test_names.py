@@ -124,3 +124,12 @@ def test_two_corrections_do_not_move_a_limit_of_the_vegetation():
     names = {3: "low vegetation", 4: "medium vegetation", 5: "high vegetation", 6: "roof"}
     head = fit(replace(embedding, heights=heights), [0, 1, 2, 3, 4, 999], [3, 3, 3, 4, 5, 6], names)
     np.testing.assert_allclose(head.limits, (0.5, 1.5))
+
+
+def test_many_corrections_near_a_limit_do_not_end_the_split_by_height():
+    embedding, truth = recognised(Kind.BUSH, Kind.ROOF)
+    heights = np.zeros(len(truth), np.float32)
+    heights[:31] = [0.7] * 15 + [0.3] * 15 + [9]
+    names = {3: "low vegetation", 4: "medium vegetation", 5: "high vegetation", 6: "roof"}
+    head = fit(replace(embedding, heights=heights), [*range(31), 999], [3] * 15 + [4] * 15 + [5, 6], names)
+    assert len(head.limits) == 2
