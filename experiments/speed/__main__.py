@@ -10,10 +10,11 @@ The budget `cpu` runs the headline cases, in about 6 minutes on 2 cores, and `pa
     products:CLOUDSxPOINTS   the hot loops, against this machine's rate for a large matrix product
     sampling:SCENE        5,000 snapshots of 1,024 points, against SciPy's kd-tree
     classify:SCENE        with no clicks, from nothing and with a fitted model, against CGAL Classification
+    ground:SCENE          with no clicks, against PDAL's elm, outlier and smrf filters
     commands:SCENE        every command, cold and warm, and its Python twin
 
 SCENE is the name of a file in DIR/scenes, such as street, or a number of points to simulate.
-A rival that is not installed is left out: `pip install torch cgal` adds both.
+A rival that is not installed is left out: `pip install torch cgal` adds two, and conda-forge has PDAL.
 """
 
 import argparse
@@ -28,9 +29,10 @@ KINDS = {
     "products": network.against_matrix_product,
     "sampling": sampling.against_scipy,
     "classify": commands.against_cgal,
+    "ground": commands.against_pdal,
     "commands": commands.every_command,
 }
-HEADLINE = ["dgcnn:16x1024", "products:16x1024", "sampling:street", "classify:street"]
+HEADLINE = ["dgcnn:16x1024", "products:16x1024", "sampling:street", "classify:street", "ground:aerial-dense"]
 CASES = {
     "smoke": ["dgcnn:2x48", "products:2x48", "sampling:3000"],
     "cpu": HEADLINE,

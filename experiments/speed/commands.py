@@ -1,5 +1,6 @@
 """The commands as whole processes, with files and start-up. Cold means an empty compilation cache."""
 
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -42,6 +43,26 @@ def against_cgal(run: Run, scene: str) -> Iterator[dict]:
             "snapjax MB": cost.megabytes,
             "CGAL MB": cgal.get("megabytes"),
         }
+
+
+def against_pdal(run: Run, scene: str) -> Iterator[dict]:
+    """PDAL finds noise and the ground alone. Each time is the median of three, after a run that fills the cache."""
+    with _files(run, scene) as folder:
+        scan = folder / "scan.laz"
+        ours = [_command(folder / "cache", "classify", scan, "--out", folder / f"{each}.laz") for each in range(4)]
+        filters = "elm", "outlier", "smrf", "--filters.smrf.where=Classification!=7"
+        runs = range(3 if shutil.which("pdal") else 0)
+        theirs = sorted(measure("pdal", "translate", scan, folder / "pdal.laz", *filters) for _ in runs)
+    cost, rival = sorted(ours[1:])[1], theirs[1] if theirs else None
+    yield {
+        "scene": _name(scene),
+        "snapjax cold s": ours[0].seconds,
+        "snapjax s": cost.seconds,
+        "PDAL s": rival and rival.seconds,
+        "times as fast": rival and round(rival.seconds / cost.seconds, 2),
+        "snapjax MB": cost.megabytes,
+        "PDAL MB": rival and rival.megabytes,
+    }
 
 
 def every_command(run: Run, scene: str) -> Iterator[dict]:
