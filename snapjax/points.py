@@ -5,7 +5,7 @@ Positions here are float64 metres with Z up, all finite. Units, CRS and file row
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,7 +157,7 @@ class Embedding:
         on_device = partial(joined, self.device_features) if self.device_features else None
         return replace(self, features=LazyRows(len(self.anchors), on_host, on_device), chances=known.chances)
 
-    @property
+    @cached_property
     def counts(self) -> Int[np.ndarray, " anchors"]:
         """How many own points each anchor has: none, if it lies in the margin."""
         return np.bincount(self.anchor_index + 1, minlength=len(self.anchors) + 1)[1:]

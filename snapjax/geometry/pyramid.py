@@ -4,6 +4,7 @@ Coarse views change slowly, so each is taken once per coarse voxel and shared by
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float32, Float64, Int
@@ -86,6 +87,13 @@ class Pyramid:
     @property
     def anchors(self) -> Float64[np.ndarray, "anchors 3"]:
         return self.chunk.points.xyz[self.anchor_rows]
+
+    @cached_property
+    def below_anchor(self) -> Float32[np.ndarray, " own"]:
+        """How far each own point lies below the mean height of its anchor's. Only heights up to 10 m are told apart."""
+        heights, bins = self.heights[self.chunk.own].clip(0, 10), self.anchor_index + 1
+        sums, counts = (np.bincount(bins, weights, len(self.anchor_rows) + 1)[1:] for weights in (heights, None))
+        return (sums / counts.clip(1)).astype(np.float32)[self.anchor_index] - heights
 
     def ancestors(self) -> list[Int[np.ndarray, " anchors"]]:
         """Each anchor's voxel at each level."""

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 import numpy as np
+import scipy  # which loads `spatial` when it is first used
 from jaxtyping import Float64, Int
-from scipy import spatial
 
 from snapjax.geometry.neighbours import nearest, nearest_by_kd_tree
 
@@ -27,8 +27,8 @@ class Tin:
         if len(xyz) < 3:
             return
         self._origin = xyz[0, :2]  # Qhull squares the coordinates, and those of a map would lose their decimals
-        with suppress(spatial.QhullError):
-            self._mesh = spatial.Delaunay(xyz[:, :2] - self._origin)
+        with suppress(scipy.spatial.QhullError):
+            self._mesh = scipy.spatial.Delaunay(xyz[:, :2] - self._origin)
             corners = xyz[self._mesh.simplices]
             one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
             self._normals = np.cross(one, other)
@@ -55,7 +55,7 @@ class Tin:
         return self._xyz[np.union1d(self._mesh.simplices[self._circles > widest], self._mesh.convex_hull)]
 
 
-def _locate(mesh: spatial.Delaunay, places: Float64[np.ndarray, "places 2"]) -> Int[np.ndarray, " places"]:
+def _locate(mesh: "scipy.spatial.Delaunay", places: Float64[np.ndarray, "places 2"]) -> Int[np.ndarray, " places"]:
     """The triangle under each place, or -1. All walk at once from their nearest corner, from neighbour to neighbour.
 
     SciPy's `find_simplex` takes several times as long as the triangulation.

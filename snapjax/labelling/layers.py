@@ -51,11 +51,11 @@ def to_points(
     own, anchor = pyramid.chunk.own, pyramid.anchor_index
     heights, noise = pyramid.heights[own], pyramid.noise[own]
     if by_point:
-        classes, confidence = _ground_or_not(votes, codes, anchor, heights)
+        classes, confidence = _ground_or_not(votes, codes, pyramid)
     elif vegetation_heights is None:
         classes, confidence = (values[anchor] for values in winners(votes, codes))
     else:
-        classes, confidence = _ground_or_not(votes, codes, anchor, heights)
+        classes, confidence = _ground_or_not(votes, codes, pyramid)
         plants = np.flatnonzero(classes == VEGETATION[-1])
         classes[plants] = np.take(VEGETATION, np.searchsorted(vegetation_heights, heights[plants], side="right"))
         classes[(classes == LOW_NOISE) & (heights > vegetation_heights[1])] = HIGH_NOISE
@@ -69,29 +69,19 @@ def winners(votes: Votes, codes: Int[np.ndarray, " classes"]) -> Prediction:
     return Prediction(codes.astype(np.uint16)[best], np.take_along_axis(votes, best[:, None], axis=1)[:, 0])
 
 
-def ground_odds(
-    anchor: Int[np.ndarray, " own"], heights: Float32[np.ndarray, " own"], anchors: int
-) -> Float32[np.ndarray, " own"]:
+def ground_odds(pyramid: Pyramid) -> Float32[np.ndarray, " own"]:
     """Each point's odds of being ground, over those of its anchor."""
-    heights = heights.clip(0, 10)
-    sums, counts = (np.bincount(anchor + 1, weights, anchors + 1)[1:] for weights in (heights, None))
-    lower = (sums / counts.clip(1)).astype(np.float32)[anchor] - heights
-    return np.exp((lower / SOFTNESS).clip(-8, 8))
+    return np.exp((pyramid.below_anchor / SOFTNESS).clip(-8, 8))
 
 
-def _ground_or_not(
-    votes: Votes,
-    codes: Int[np.ndarray, " classes"],
-    anchor: Int[np.ndarray, " own"],
-    heights: Float32[np.ndarray, " own"],
-) -> Prediction:
+def _ground_or_not(votes: Votes, codes: Int[np.ndarray, " classes"], pyramid: Pyramid) -> Prediction:
     """Within an anchor, the lower points are the likelier ground."""
-    is_ground = codes == GROUND
+    is_ground, anchor = codes == GROUND, pyramid.anchor_index
     if not is_ground.any():
         return Prediction(*(values[anchor] for values in winners(votes, codes)))
     rival, rival_votes = winners(votes[:, ~is_ground], codes[~is_ground])
     ground_votes = votes[:, is_ground][:, 0][anchor]
-    ground_votes, rest = ground_votes * ground_odds(anchor, heights, len(votes)), 1 - ground_votes
+    ground_votes, rest = ground_votes * ground_odds(pyramid), 1 - ground_votes
     rival_votes = rival_votes[anchor]
     confidence = np.maximum(ground_votes, rival_votes) / (ground_votes + rest.clip(0))
     return Prediction(np.where(ground_votes > rival_votes, GROUND, rival[anchor]), confidence.clip(0, 1))

@@ -33,7 +33,7 @@ def at_points(head: Head | StandardHead, smoothed: Votes, pyramid: Pyramid) -> F
         votes, columns, by_point = smoothed, head.codes, True
     shares = votes[anchor]
     if by_point:
-        shares[:, columns == GROUND] *= ground_odds(anchor, pyramid.heights[pyramid.chunk.own], len(votes))[:, None]
+        shares[:, columns == GROUND] *= ground_odds(pyramid)[:, None]
     shares /= shares.sum(axis=1, keepdims=True)
 
     found = np.zeros((len(anchor), len(codes)), np.float32)

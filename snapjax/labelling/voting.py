@@ -8,7 +8,7 @@ from jaxtyping import Int
 from threadpoolctl import threadpool_limits
 
 from snapjax.geometry.pyramid import Pyramid
-from snapjax.geometry.threads import stream_in_threads
+from snapjax.geometry.threads import THREADS, in_threads, stream_in_threads
 from snapjax.geometry.voxels import averaging
 from snapjax.labelling.head import Head
 from snapjax.labelling.layers import Votes
@@ -46,7 +46,7 @@ def vote(head: Head, embedding: Embedding) -> Any:
 def smooth(own: Any, embedding: Embedding, rounds: int) -> Votes:
     """Each anchor's own vote times its surroundings', so that a sure vote survives in a thin layer."""
     if isinstance(own, np.ndarray):
-        return spread(own, averaging(embedding.neighbours, embedding.affinity), rounds)
+        return spread(own, _ThreadedAveraging(embedding), rounds)
     from snapjax.labelling import device_votes
 
     return device_votes.smooth(spread, own, embedding, rounds)
@@ -58,7 +58,19 @@ def spread(own: Any, graph: Any, rounds: int) -> Any:
     for _ in range(rounds):
         around = graph @ around
     chances = around * own + np.float32(1e-30)
-    return chances / chances.sum(axis=1, keepdims=True)
+    return chances / chances.__array_namespace__().einsum("ij->i", chances)[:, None]
+
+
+class _ThreadedAveraging:
+    """The matrix of `averaging`, with a run of its rows for each thread."""
+
+    def __init__(self, embedding: Embedding) -> None:
+        neighbours, weights = embedding.neighbours, embedding.affinity
+        runs = map(slice, edges := np.linspace(0, len(neighbours), THREADS + 1, dtype=int), edges[1:])
+        self._parts = [averaging(neighbours[run], None if weights is None else weights[run], edges[-1]) for run in runs]
+
+    def __matmul__(self, votes: Votes) -> Votes:
+        return np.concatenate(in_threads(lambda part: part @ votes, self._parts))
 
 
 def featureless(pyramid: Pyramid) -> Embedding:
