@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ from snapjax.labelling.suggest import check_count, suggest
 from snapjax.labelling.voting import featureless, smooth, vote
 from snapjax.points import Chunk, Embedding, Known, Margin, Points, Prediction
 from snapjax.pretrained.network import Network
-from snapjax.pretrained.recognition import recognise, reground
+from snapjax.pretrained.recognition import recognise, reground, warm_up
 from snapjax.progress import Progress, part_of, silent
 from snapjax.store import folder as model_folder
 from snapjax.store.contents import Contents
@@ -47,6 +48,8 @@ SPARSEST = 4
 """A scan whose spacing is more than this many times the model's is refused."""
 FEWEST_TO_JUDGE = 1000
 """The spacing of fewer points than this says little."""
+WORTH_WARMING = 100_000
+"""With fewer points, the ground is found before JAX is loaded."""
 
 
 def pipeline(
@@ -80,7 +83,8 @@ def pipeline(
 
 def perceive(chunk: Chunk, grid: Grid, network: Network | None) -> "Perceived":
     """The pipeline's first steps, which need nothing from the scan but its grid. Learning starts from here too."""
-    pyramid = build_pyramid(chunk, grid)  # noise, ground, voxels, neighbours, shapes
+    meanwhile = partial(warm_up, network) if network and len(chunk.points) > WORTH_WARMING else None
+    pyramid = build_pyramid(chunk, grid, meanwhile)  # noise, ground, voxels, neighbours, shapes
     if network is None:
         return Perceived(pyramid, None)
     known = recognise(network, pyramid)  # features, and a probability for each kind of thing

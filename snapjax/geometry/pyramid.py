@@ -3,6 +3,7 @@
 Coarse views change slowly, so each is taken once per coarse voxel and shared by the anchors inside it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -103,8 +104,11 @@ class Pyramid:
         return found
 
 
-def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
-    """Noise, then the ground, then the voxels of the other points, and their neighbours and shapes."""
+def build_pyramid(chunk: Chunk, grid: Grid, meanwhile: Callable[[], object] | None = None) -> Pyramid:
+    """Noise, then the ground, then the voxels of the other points, and their neighbours and shapes.
+
+    The first steps keep only one core busy, so `meanwhile` runs beside them.
+    """
 
     def on_host() -> tuple[Pyramid, list[Cells], list[np.ndarray]]:
         xyz, far = _relative(chunk.points.xyz, grid), _relative(chunk.far, grid)
@@ -113,7 +117,7 @@ def build_pyramid(chunk: Chunk, grid: Grid) -> Pyramid:
         heights = xyz[:, 2].clip(-1e9, 1e9).astype(np.float32) if ground is None else ground.heights
         return _with_anchors(Pyramid(grid, chunk, xyz, heights, [], np.zeros(0, int), np.zeros(0, int), noise, ground))
 
-    return _with_levels(*while_jax_loads(on_host))
+    return _with_levels(*while_jax_loads(on_host, meanwhile))
 
 
 def revoxelised(pyramid: Pyramid, grid: Grid) -> Pyramid:

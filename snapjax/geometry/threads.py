@@ -33,12 +33,15 @@ def together(*works: Callable[[], Any]) -> list[Any]:
     return in_threads(lambda work: work(), works)
 
 
-def while_jax_loads(work: Callable[[], Result]) -> Result:
+def while_jax_loads(work: Callable[[], Result], then: Callable[[], object] | None = None) -> Result:
     """JAX and Flax take a second to import, in which `work` can run if it imports nothing.
 
     So that this gains anything, modules that load a model or read a scan import JAX only inside functions.
+    `then` runs beside it too, on this thread, once they are loaded.
     """
     with ThreadPoolExecutor(1) as aside:
         result = aside.submit(work)
         import_module("flax.linen")
+        if then:
+            then()
         return result.result()

@@ -1,13 +1,16 @@
 """What the pretrained network makes of a pyramid, and the better ground that follows from it."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from snapjax.devices import platform
+from snapjax.geometry.grid import Grid
 from snapjax.geometry.ground import heights_above
-from snapjax.geometry.pyramid import Pyramid, revoxelised
+from snapjax.geometry.pyramid import Pyramid, build_pyramid, revoxelised
 from snapjax.geometry.voxels import grid_cells
-from snapjax.points import Known
+from snapjax.points import Chunk, Known, Points
 from snapjax.pretrained.classes import GROUND, mask
 from snapjax.pretrained.inputs import network_grid, read_pyramid
 from snapjax.pretrained.network import Network
@@ -30,6 +33,13 @@ def recognise(network: Network, pyramid: Pyramid) -> Known:
         return known
     rows = seen.levels[0].cells.owner[pyramid.anchor_rows]
     return Known(known.features[rows], known.chances[rows])
+
+
+@lru_cache(maxsize=1)
+def warm_up(network: Network) -> None:
+    """Load the programs that a CPU will run, by recognising one point. Their shapes are the same for every scan."""
+    if platform() == "cpu":
+        recognise(network, build_pyramid(Chunk(Points(np.zeros((1, 3)))), Grid.at(0.1)))
 
 
 def reground(pyramid: Pyramid, known: Known) -> Pyramid:
