@@ -37,6 +37,9 @@ class SnapshotFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     frozen_norm: bool = PaperSettings.frozen_norm
     spin: bool = PaperSettings.spin
     distort: bool = PaperSettings.distort
+    stretch: float = PaperSettings.stretch
+    dropout: float = PaperSettings.dropout
+    short_head: bool = PaperSettings.short_head
     encoder: nn.Module | None = None
     seed: int = PaperSettings.seed
 
