@@ -23,7 +23,9 @@ PRIOR, PRIOR_LABELS = 0.65, 100.0
 """The prior's exponent, which halves at this many labels a class."""
 EVIDENCE, EVIDENCE_LABELS = 1.0, 0.5
 """The SVMs' exponent, of which half is reached at this many labels a class."""
-SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 2.0, 1e-3, 4, 0.6, 0.7
+SHARPNESS, SHARPNESS_LABELS = (2.0, 2.6), (3, 12)
+"""See `Blend`. It rises between these many labels a class, so that enough labels can overrule a sure prior."""
+FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 1e-3, 4, 0.6, 0.7
 """See `Blend`."""
 SEEDS, SEED_WEIGHT, SURE = 28, 0.5, 0.65
 """Each class gets about this many seeds, each worth this much of a label, where the prior is at least this sure."""
@@ -86,6 +88,7 @@ def fit_head(
 
     prior = PRIOR * PRIOR_LABELS / (PRIOR_LABELS + per_class) if has_network else 1.0
     evidence = EVIDENCE * per_class / (per_class + EVIDENCE_LABELS)
+    sharpness = float(np.interp(per_class, SHARPNESS_LABELS, SHARPNESS))
     lifts, bias = fit_lifts(labels, limits, voxel), np.zeros(len(firsts), np.float32)
     # Between two classes on the ground, such as road and terrain, the lower point is no likelier to be class 2.
     on_ground = [
@@ -98,7 +101,7 @@ def fit_head(
         svms=svms,
         bias=bias,
         corrections=lifts,  # this and the quality follow below
-        blend=Blend(prior, evidence, SHARPNESS, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE),
+        blend=Blend(prior, evidence, sharpness, FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE),
         limits=limits,
         lifts=lifts,
         ground_by_point=np.asarray(on_ground == [GROUND] and has_network),

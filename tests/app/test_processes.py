@@ -128,7 +128,7 @@ from snapjax.geometry import pyramid
 from snapjax.points import Chunk
 model = snapjax.load("model")
 (points,) = model.accept("scan.laz").samples(1, 10**6)
-pyramid.while_jax_loads = lambda work: sys.exit(not (work() and model.margin) or "jax" in sys.modules)
+pyramid.while_jax_loads = lambda work, _: sys.exit(not (work() and model.margin) or "jax" in sys.modules)
 pyramid.build_pyramid(Chunk(points), model.grid)
 sys.exit("nothing ran beside the import")
 """

@@ -49,7 +49,7 @@ def test_both_training_steps_lower_with_their_sampling(preset, monkeypatch):
     monkeypatch.setattr(Encoder, "__call__", lambda self, clouds, progress: clouds[:, 0])
     snapjax.learn(simulated_street(2000).points, preset=preset, **SETTINGS[preset])
 
-    assert len(stages) == 2
+    assert len(stages) == {"scene": 1, "paper": 2}[preset]  # the scene preset's stages share their program
     for steps, shapes in stages:
         # Flat lists in and out, because an export can hold only the tree types that were registered with it.
         leaves, tree = jax.tree.flatten(shapes)
