@@ -115,10 +115,14 @@ class ClassTable:
                 raise SnapjaxError(f"{where}: is not a code and a name")
             if entry is None:
                 header = [plain(cell) for cell in cells]
-            elif table.code(entry[1]) not in (None, entry[0]) or table.names.setdefault(*entry) != entry[1]:
-                raise SnapjaxError(f"{where}: gives {entry[0]} or '{entry[1]}' a second meaning")
-            elif len(cells) > 2 and re.fullmatch("#[0-9a-fA-F]{6}", cells[2]):
-                table.colours[entry[0]] = cells[2].lower()
+                continue
+            code, name = entry
+            if {table.code(name), code} == {7, 18}:
+                name = ASPRS[code]  # surveys call both of them noise
+            if table.code(name) not in (None, code) or table.names.setdefault(code, name) != name:
+                raise SnapjaxError(f"{where}: gives {code} or '{name}' a second meaning")
+            if len(cells) > 2 and re.fullmatch("#[0-9a-fA-F]{6}", cells[2]):
+                table.colours[code] = cells[2].lower()
         if not table.names:
             raise SnapjaxError(f"{path}: holds no class. A class table has rows such as 2,ground")
         return table

@@ -24,6 +24,10 @@ def test_weights_are_tuned_on_a_folder_of_scans_and_then_classify(small_street, 
     assert (classes[small_street.classes == 2] == 2).mean() > 0.9
 
 
+def test_every_scan_of_the_shipped_weights_is_read(data):
+    assert sum(len(scan.labels) for scan in pretrain.read_scans(data)) > 5_800_000
+
+
 def test_no_clicks_writes_its_scores(tmp_path):
     entry.main(no_clicks.no_clicks, ["--budget", "smoke", "--out", str(tmp_path)])
     results = json.loads((tmp_path / "results.json").read_text())

@@ -59,6 +59,11 @@ def test_a_class_table_outranks_asprs(tmp_path, text):
     assert read_labels([clicks(tmp_path, "Ground", "street lamp", "water")], table).sets[0].codes.tolist() == [8, 2, 9]
 
 
+def test_low_and_high_noise_may_both_be_called_noise(tmp_path):
+    table = ClassTable.read(text_file(tmp_path, "code,name\n2,ground\n7,noise\n18,Noise\n", "classes.csv"))
+    assert table.names == {2: "ground", 7: "noise", 18: "high noise"}
+
+
 def test_a_class_table_is_saved_with_its_names_as_text(tmp_path):
     table = ClassTable({2: "ground", 64: "=1+1", 65: 'wall, "old"', 66: "<script>", 67: "forêt", 68: "a;=b"})
     table.write(tmp_path / "classes.csv")
