@@ -1,5 +1,5 @@
-# Each target sets up its own environment in $(VENV). PYTHON must be 3.11 or newer.
-PYTHON ?= python3
+# Each target sets up its own environment in $(VENV). PYTHON must be 3.13 or 3.14.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := $(VENV)/.installed
@@ -26,7 +26,7 @@ $(INSTALLED): requirements.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) --requirement requirements.txt --editable .
 	touch $@
 
-# Pin anew after changing the dependencies in pyproject.toml. Each Python version gets its own newest releases.
+# Pin anew after changing the dependencies in pyproject.toml.
 requirements:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --upgrade \
 		--quiet --no-annotate --custom-compile-command "make requirements" --output-file requirements.txt

@@ -105,8 +105,8 @@ def _draw_snapshots(path: Path, scan: LabelledScan, spread: int) -> None:
     sparse = sparse[np.argsort(xyz[sparse, 2])]
     along, across = np.argsort(-np.ptp(xyz[:, :2], axis=0))
     plan.scatter(xyz[sparse, along], xyz[sparse, across], c=COLOURS[labels[sparse]], s=0.5, lw=0)
-    for label, name in enumerate(names):
-        plan.plot([], [], "o", color=COLOURS[label], label=name)
+    for colour, name in zip(COLOURS, names, strict=False):
+        plan.plot([], [], "o", color=colour, label=name)
     plan.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     for number, snapshot in enumerate(shown, 1):
         points = xyz[rows[snapshot]]

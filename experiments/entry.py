@@ -75,7 +75,7 @@ def hardware() -> str:
     import jax
 
     devices = jax.devices()
-    host = f"{os.cpu_count()} {platform.machine()} cores, {platform.system()}, JAX {jax.__version__}"
+    host = f"{os.process_cpu_count()} {platform.machine()} cores, {platform.system()}, JAX {jax.__version__}"
     return host if devices[0].platform == "cpu" else f"{len(devices)} x {devices[0].device_kind}, {host}"
 
 

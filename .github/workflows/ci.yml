@@ -21,5 +21,5 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: uv python install 3.11 3.12
+      - run: uv python install 3.13 "$(cat .python-version)"
       - run: bash .ci/run

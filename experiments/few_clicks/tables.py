@@ -40,7 +40,8 @@ def tables(found: dict[str, dict[str, Row]], unaided: dict[str, list[float]], oa
 
 def _mious(row: Row) -> Scores:
     curves = np.array([[each["miou"] for each in draw] for draw in row["person"]])
-    line = {f"person, {count}": curves[:, count - 1].mean() for count in SHOWN_ROUNDS if count <= curves.shape[1]}
+    means = curves.mean(axis=0).tolist()
+    line = {f"person, {count}": means[count - 1] for count in SHOWN_ROUNDS if count <= len(means)}
     line |= {way: mean(draw[0]["miou"] for draw in draws) for way, draws in row.items() if way != "person"}
     return line | {f"rounds that lose {DROP}, %": 100 * (np.diff(curves) < -DROP).mean()}
 

@@ -177,5 +177,5 @@ def sample_objects(
     objects = []
     for label, wanted in zip(*np.unique(rng.choice(labels, count), return_counts=True), strict=True):
         members = np.flatnonzero(labels == label)
-        objects.append(members[sample_snapshots(xyz[members], wanted, size, rng, spread)])
+        objects.append(members[sample_snapshots(xyz[members], int(wanted), size, rng, spread)])
     return np.concatenate(objects)

@@ -75,7 +75,7 @@ def _buildings(length: float, side: int, rng: Generator) -> Iterator[Solid]:
         width, depth, height = rng.uniform(9, 13), rng.uniform(8, 11), rng.uniform(4, 13)
         front = FRONTS + rng.uniform(0, 2.5)
         y = side * (front + depth / 2)
-        colour = tuple(rng.uniform(0.35, 0.8) * np.array([1.0, rng.uniform(0.7, 1), rng.uniform(0.6, 0.9)]))
+        colour: tuple = tuple(rng.uniform(0.35, 0.8) * np.array([1.0, rng.uniform(0.7, 1), rng.uniform(0.6, 0.9)]))
         axes = np.diag([width, depth, height + 2]) / 2
         walls = Solid("box", _at(x, y, height / 2 - 1), axes, BUILDING, colour, rng.uniform(0.3, 0.6))
         yield walls
@@ -127,7 +127,7 @@ def _cars(length: float, side: int, rng: Generator) -> Iterator[Solid]:
     """A body, a rounded cabin and two axles' wheels, in any colour."""
     for x in _places(length, 14, rng):
         y, size, tall = side * (KERB - rng.uniform(1.1, 1.4)), rng.uniform(3.8, 4.9), rng.uniform(0.55, 0.85)
-        paint = tuple(rng.uniform(0.15, 0.7) + rng.uniform(-0.15, 0.25, 3))
+        paint: tuple = tuple(rng.uniform(0.15, 0.7) + rng.uniform(-0.15, 0.25, 3))
         body = Solid("box", _at(x, y, 0.3 + tall / 2), _along_slope(size, 1.8, tall), CAR, paint, rng.uniform(0.1, 0.6))
         yield body
         yield replace(body, form="ball", centre=_at(x - 0.2, y, 0.3 + tall), axes=_along_slope(0.75 * size, 1.7, 1.2))

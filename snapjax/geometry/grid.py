@@ -101,7 +101,7 @@ def measure(samples: Sequence[Points]) -> tuple[float, Float64[np.ndarray, "3"]]
 
 def reduced(corner: ArrayLike, period: float) -> tuple[float, float, float]:
     """Another corner of the same grids, which does not give away where the scan is."""
-    x, y, z = np.remainder(corner, period).round(6).tolist()  # the last digits would show the coordinates' size
+    x, y, z = (np.asarray(corner) % period).round(6).tolist()  # the last digits would show the coordinates' size
     return x, y, z
 
 

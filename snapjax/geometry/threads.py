@@ -5,26 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-THREADS = min(os.cpu_count() or 1, 16)
+THREADS = min(os.process_cpu_count() or 1, 16)
 
 
-def stream_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def stream_in_threads[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int = THREADS, ahead: int = 4 * THREADS
+) -> Iterator[Result]:
     """The results in order. Jobs are drawn only a few ahead, so they need never all be in memory."""
     running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for job in jobs:
             running.append(pool.submit(work, job))
-            if len(running) > 4 * THREADS:
+            if len(running) > ahead:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     return list(stream_in_threads(work, jobs))
 
 
@@ -33,7 +32,7 @@ def together(*works: Callable[[], Any]) -> list[Any]:
     return in_threads(lambda work: work(), works)
 
 
-def while_jax_loads(work: Callable[[], Result], then: Callable[[], object] | None = None) -> Result:
+def while_jax_loads[Result](work: Callable[[], Result], then: Callable[[], object] | None = None) -> Result:
     """JAX and Flax take a second to import, in which `work` can run if it imports nothing.
 
     So that this gains anything, modules that load a model or read a scan import JAX only inside functions.

@@ -146,6 +146,6 @@ def whole_codes(values: Real[np.ndarray, " rows"], where: Callable[[int], str]) 
     """A cloud's class field as codes. NaN and -1, which programs write for "no class", become 0."""
     if values.dtype != np.uint8:
         values = np.where(np.isnan(values) | (values == -1), 0, values)
-        for row in np.flatnonzero((values != np.floor(values)) | (values < 0) | (values > MAX_CODE))[:1]:
+        for row in np.flatnonzero((values != np.floor(values)) | (values < 0) | (values > MAX_CODE))[:1].tolist():
             raise SnapjaxError(f"{where(row)}: class {values[row]:g} is not a whole number from 0 to {MAX_CODE}")
     return values.astype(np.int32)

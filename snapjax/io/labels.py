@@ -200,7 +200,8 @@ class _Reader:
             no_label = (codes >= 0) & (codes < first_class)
             keep = slice(None) if kind == "clicks" else ~no_label & (codes != UNKNOWN) & np.isfinite(xyz).all(axis=1)
             kept.append((xyz[keep], codes[keep].astype(np.int32), rows[keep].astype(np.uint32)))
-            total, labelled, passed_over = total + len(rows), labelled + len(kept[-1][1]), passed_over + no_label.sum()
+            total, labelled = total + len(rows), labelled + len(kept[-1][1])
+            passed_over += int(no_label.sum())
             if labelled > MAX_LABELLED_POINTS:
                 raise SnapjaxError(f"{path}: has more labelled points than the limit of {MAX_LABELLED_POINTS:,}")
         if passed_over:

@@ -30,7 +30,7 @@ def river(world: World, x: float, crossings: list[float], road: float) -> None:
     if dice.chance(0.6):
         for y in dice.arrays.uniform(-0.5, 0.5, int(land.side / dice.scale(1.5, 10))) * land.side:
             east = course[land.index(0, y)[1]] + dice.choice((-1, 1)) * (half + dice.uniform(0.5, 8))
-            if land.is_free(east, y):
+            if land.is_free(float(east), y):
                 dice.choice((plants.tree, plants.bush, plants.bush))(world, world.site(float(east), float(y)))
 
 

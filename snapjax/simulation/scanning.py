@@ -50,7 +50,7 @@ def scan(world: World, solids: Solids, rays: Rays, receiver: Receiver) -> Echoes
         hits = echoes(_with_edge_echoes(hits, receiver.split, rng), receiver.dead_zone)
     xyz = rays.at(hits.rays, hits.distances)
     on_land = hits.solids == TERRAIN
-    kinds = np.where(on_land, land.sample(land.surface, xyz, order=0), np.append(solids.kinds, 0)[hits.solids])
+    kinds = np.where(on_land, land.sample(land.surface, xyz, order=0), np.pad(solids.kinds, (0, 1))[hits.solids])
     material = solids.material_of(hits.solids)
     heard = rng.random(len(kinds)) < np.where(kinds == Kind.WATER, world.water_echo, material.echo)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from snapjax.survey.boxes import EVERYWHERE, Box, divide
 from snapjax.survey.matching import SAME_PLACE
 from snapjax.survey.spots import Spots
 from snapjax.survey.tiles import Tile
-
-Item = TypeVar("Item")
 
 MARGIN_COST = 0.5
 """The memory that a point of the margin takes, beside one that gets features."""
@@ -104,7 +101,8 @@ def _gather(tiles: list[Tile], limit: int) -> Iterator[tuple[Tile, ...]]:
     if len(tiles) == 1 or sum(tile.count for tile in tiles) <= limit:
         yield tuple(tiles)
         return
-    centres = np.array([np.median(t.outline.sample[:, :2], axis=0) if t.outline.usable else (0, 0) for t in tiles])
+    plans = [tile.outline.sample[:, :2] if tile.outline.usable else np.zeros((1, 2)) for tile in tiles]
+    centres = np.array([np.median(plan, axis=0) for plan in plans])
     order = np.argsort(centres[:, np.ptp(centres, axis=0).argmax()], kind="stable")
     for half in np.array_split(order, 2):
         yield from _gather([tiles[index] for index in np.sort(half)], limit)
@@ -146,7 +144,7 @@ def windows(scene: Sequence[Tile], count: int, points: int) -> Iterator[Box]:
         yield share & Box(centre, centre).grown(distances[wanted]) if wanted < len(plan) else share
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Up to `count` of the items, at even steps."""
     count = min(count, len(items))
     return [items[int((step + 0.5) * len(items) / count)] for step in range(count)]

@@ -153,7 +153,7 @@ class Layers:
     def _windows(self) -> list[Window]:
         spans = np.column_stack([self._patches[:, :2] - self._gap / 2, self._patches[:, 2:4] + self._gap / 2])
         spans = np.floor(spans / self.cell).astype(np.int64).clip(np.tile(self.low, 2), np.tile(self.high - 1, 2))
-        corners = np.unique(spans // WINDOW, axis=0).tolist()
+        corners: list = np.unique(spans // WINDOW, axis=0).tolist()
         return sorted(
             {each for x, y, east, north in corners for each in product(range(x, east + 1), range(y, north + 1))}
         )

@@ -6,7 +6,7 @@ After `jax.distributed.initialize`, the devices are those of all hosts, and ever
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,8 +14,6 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from snapjax.devices import platform
-
-Tree = TypeVar("Tree")
 
 
 @contextmanager
@@ -39,12 +37,12 @@ def _wait_for_all_hosts() -> None:
         multihost_utils.sync_global_devices("snapjax")
 
 
-def replicate(tree: Tree, everywhere: NamedSharding) -> Tree:
+def replicate[Tree](tree: Tree, everywhere: NamedSharding) -> Tree:
     """Copy arrays that every host holds to every device."""
     return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(everywhere, np.asarray(leaf)), tree)
 
 
-def shard_batch(batch: Tree) -> Tree:
+def shard_batch[Tree](batch: Tree) -> Tree:
     """Inside a jitted function, split the leading axis of every array over the devices."""
     mesh = jax.sharding.get_abstract_mesh()
     if mesh.size <= 1:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Float64, Int32
@@ -27,8 +26,6 @@ HEADER = b"x,y,z,class\n"
 KEYS = tuple("1234567890")
 STANDARD_CLASSES = (1, 2, 3, 4, 5, 6, 7, 9, 14, 15, 17)
 """Those of the pretrained network, which are listed at first."""
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +148,7 @@ class Drafts:
             raise SnapjaxError(fault)
         return draft
 
-    def _on_copy(self, content: bytes, work: Callable[[Path], Result]) -> Result:
+    def _on_copy[Result](self, content: bytes, work: Callable[[Path], Result]) -> Result:
         with tempfile.TemporaryDirectory() as folder:
             (copy := Path(folder, self.path.name)).write_bytes(content)
             try:

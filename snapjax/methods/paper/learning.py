@@ -78,11 +78,9 @@ class Trainer:
         if self.encoder is None:
             teacher = replace(teacher, module=self.module(teacher.module.width, self._share(clouds)))
         rng, size = np.random.default_rng(self.settings.seed), self.settings.training_points
-        features = sum(
-            teacher(clouds[:, rng.permutation(clouds.shape[1])[:size]] @ np.asarray(rotation(turn, 2)), self.progress)
-            for turn in np.linspace(0, 2 * np.pi, HEADINGS if self.settings.spin else 1, endpoint=False)
-        )
-        features = normalize(StandardScaler().fit_transform(features))
+        turns: Any = np.linspace(0, 2 * np.pi, HEADINGS if self.settings.spin else 1, endpoint=False)
+        views = (clouds[:, rng.permutation(clouds.shape[1])[:size]] @ np.asarray(rotation(turn, 2)) for turn in turns)
+        features = normalize(StandardScaler().fit_transform(sum(teacher(view, self.progress) for view in views)))
         return pseudo_labels(features, self.settings.clusters, self.settings.seed)
 
     def _on_clusters(self, stage: str, clouds: Clouds, teacher: Encoder, start: Encoder, rate: float) -> Encoder:
