@@ -1,54 +1,45 @@
-"""CGAL Classification as a rival: five scales of point features, a random forest, and local smoothing.
+"""CGAL Classification as a rival, in a process of its own.
 
-CGAL is GPL, so it is no dependency of snapjax. `pip install cgal` adds it to the experiments.
+CGAL is GPL, and has wheels only up to Python 3.12. To add it, set CGAL_PYTHON to a Python that has `cgal` installed.
 """
 
+import json
+import os
+import subprocess
 import tempfile
-import time
+import weakref
 from pathlib import Path
 
 import numpy as np
 
-SCALES, TREES, DEPTH, SMOOTHING_NEIGHBOURS = 5, 50, 30, 12
+from snapjax.errors import SnapjaxError
+
+
+def cgal_python() -> str | None:
+    return os.environ.get("CGAL_PYTHON") or None
 
 
 class Cgal:
     """`seconds` adds up the time inside CGAL's features, forest and smoothing, and none of passing points to it."""
 
     def __init__(self, xyz: np.ndarray) -> None:
-        from CGAL import CGAL_Classification
-        from CGAL.CGAL_Point_set_3 import Point_set_3
-
-        self._cgal = CGAL_Classification
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "points.xyz")
-            np.savetxt(file, xyz - xyz.min(axis=0), fmt="%.4f")
-            self._points = Point_set_3(str(file))
-        started = time.perf_counter()
-        self._generator = self._cgal.Point_set_feature_generator(self._points, SCALES)
-        self._features = self._cgal.Feature_set()
-        self._features.begin_parallel_additions()
-        self._generator.generate_point_based_features(self._features)
-        self._features.end_parallel_additions()
-        self.seconds = time.perf_counter() - started
+            np.savetxt(file := Path(folder, "points.xyz"), xyz - xyz.min(axis=0), fmt="%.4f")
+            command = [str(cgal_python()), "-I", str(Path(__file__).with_name("cgal_script.py")), str(file)]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            weakref.finalize(self, self._process.communicate)
+            self.seconds = 0.0
+            self._answer()
 
     def classify(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """A code for every point, from the codes of the points at `rows`."""
         classes, numbers = np.unique(codes, return_inverse=True)
-        labels = self._cgal.Label_set()
-        for code in classes:
-            labels.add(str(code))
-        clicked, found = self._points.add_int_map("clicked", -1), self._points.add_int_map("found", -1)
-        for row, number in zip(rows.tolist(), numbers.tolist(), strict=True):
-            clicked.set(row, number)
+        print(json.dumps([rows.tolist(), numbers.tolist()]), file=self._process.stdin, flush=True)
+        return classes[self._answer()]
 
-        started = time.perf_counter()
-        forest = self._cgal.ETHZ_Random_forest_classifier(labels, self._features)
-        forest.train(self._points.range(clicked), num_trees=TREES, max_depth=DEPTH)
-        graph = self._generator.neighborhood().k_neighbor_query(SMOOTHING_NEIGHBOURS)
-        self._cgal.classify_with_local_smoothing(self._points, labels, forest, graph, found)
-        self.seconds += time.perf_counter() - started
-
-        for row in rows.tolist():
-            clicked.set(row, -1)
-        return classes[[found.get(row) for row in range(self._points.size())]]
+    def _answer(self) -> list[int]:
+        if not (line := self._process.stdout and self._process.stdout.readline()):
+            raise SnapjaxError(f"CGAL did not answer. Has {cgal_python()} the package cgal?")
+        seconds, found = json.loads(line)
+        self.seconds += seconds
+        return found

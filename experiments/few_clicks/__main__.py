@@ -3,7 +3,7 @@
     python -m experiments.few_clicks --data DIR --budget cpu --out results/few_clicks
 
 DIR holds the scenes in `scenes/`. Each row is kept in --out as it is scored, and a second run carries on from there.
-It scores snapjax, the ablation of each stage, a random forest, and CGAL if it is installed (`pip install cgal`). The
+It scores snapjax, the ablation of each stage, a random forest, and CGAL if CGAL_PYTHON names its Python. The
 `paper` budget draws more clicks, and adds Oakland's usual split.
 """
 
@@ -11,7 +11,6 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from statistics import mean
@@ -20,7 +19,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from experiments.cgal_rival import Cgal
+from experiments.cgal_rival import Cgal, cgal_python
 from experiments.entry import Results, Run, main, publish
 from experiments.few_clicks.clicking import SimulatedPerson, bunched_clicks
 from experiments.few_clicks.plot import plot_curves
@@ -129,7 +128,7 @@ ABLATIONS: Methods = {
 def few_clicks(run: Run) -> Results:
     budget, methods = BUDGETS[run.budget], {MAIN: lambda scene: scene.model} | ABLATIONS
     methods["random forest"] = lambda scene: Forest(hand_made(scene.model))
-    methods |= {"CGAL": Scene.cgal} if find_spec("CGAL") else {}
+    methods |= {"CGAL": Scene.cgal} if cgal_python() else {}
     files = sorted(run.data.glob("scenes/*.laz")) if run.data else []
     names = ["simulated street"] if run.budget == "smoke" else [path.stem for path in files]
     if not names:

@@ -14,7 +14,8 @@ The budget `cpu` runs the headline cases, in about 6 minutes on 2 cores, and `pa
     commands:SCENE        every command, cold and warm, and its Python twin
 
 SCENE is the name of a file in DIR/scenes, such as street, or a number of points to simulate.
-A rival that is not installed is left out: `pip install torch cgal` adds two, and conda-forge has PDAL.
+A rival that is not installed is left out. PyTorch comes from pip and PDAL from conda-forge. For CGAL, set CGAL_PYTHON
+to a Python 3.12 that has the package `cgal`.
 """
 
 import argparse

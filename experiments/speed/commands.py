@@ -5,9 +5,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
+from experiments.cgal_rival import Cgal, cgal_python
 from experiments.entry import Run
 from experiments.process import SNAPJAX, Cost, measure
 from experiments.speed.apart import apart
@@ -32,7 +32,7 @@ def against_cgal(run: Run, scene: str) -> Iterator[dict]:
             for number in range(2)
         ]
         costs = {"no clicks, cold": unaided[0], "no clicks, warm": unaided[1]} | costs
-    cgal = apart("commands:time_cgal", find_scene(run, scene)) if find_spec("CGAL") else {}
+    cgal = apart("commands:time_cgal", find_scene(run, scene)) if cgal_python() else {}
     for name, cost in costs.items():
         yield {
             "scene": _name(scene),
@@ -134,8 +134,6 @@ def write_files(scene: int | str, folder: str) -> dict:
 
 
 def time_cgal(scene: int | str) -> dict:
-    from experiments.cgal_rival import Cgal
-
     scan = load_scene(scene)
     rival, rows = Cgal(scan.points.xyz), scan.clicks(CLICKS)
     rival.classify(rows, scan.classes[rows])
