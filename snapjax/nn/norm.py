@@ -26,28 +26,37 @@ class NormedLinear(nn.Module):
     width: int
     norm: bool = True
 
-    @nn.compact
     def __call__(
         self, inputs: int, moments: Moments | None
     ) -> tuple[Float[Array, "inputs width"], Float[Array, " width"]]:
         """Normalise by the batch's `moments` and record them, or by the running statistics if there are none."""
-        kernel = self.param("kernel", nn.initializers.lecun_normal(), (inputs, self.width), jnp.float32)
+        kernel, statistics = self.plain_kernel(inputs), None
+        if moments is not None:
+            mean = jnp.matmul(moments.mean, kernel, precision="highest")
+            statistics = mean, jnp.maximum(_variances(moments.covariance, kernel), 0)
+        gain, bias = self.gain_and_bias(statistics)
+        return kernel * gain, bias
+
+    @nn.compact
+    def plain_kernel(self, inputs: int) -> Float[Array, "inputs width"]:
+        return self.param("kernel", nn.initializers.lecun_normal(), (inputs, self.width), jnp.float32)
+
+    @nn.compact
+    def gain_and_bias(self, statistics: tuple[Array, Array] | None) -> tuple[Array | float, Float[Array, " width"]]:
+        """`statistics` are the mean and variance of the batch's product with the plain kernel."""
         bias = self.param("bias", nn.initializers.zeros, (self.width,), jnp.float32)
         if not self.norm:
-            return kernel, bias
+            return 1.0, bias
         scale = self.param("scale", nn.initializers.ones, (self.width,), jnp.float32)
         running_mean = self.variable("batch_stats", "mean", jnp.zeros, self.width, jnp.float32)
         running_variance = self.variable("batch_stats", "var", jnp.ones, self.width, jnp.float32)
 
-        mean, variance = running_mean.value, running_variance.value
-        if moments is not None:
-            mean = jnp.matmul(moments.mean, kernel, precision="highest")
-            variance = jnp.maximum(_variances(moments.covariance, kernel), 0)
-            if not self.is_initializing():
-                running_mean.value = MOMENTUM * running_mean.value + (1 - MOMENTUM) * mean
-                running_variance.value = MOMENTUM * running_variance.value + (1 - MOMENTUM) * variance
+        mean, variance = statistics or (running_mean.value, running_variance.value)
+        if statistics and not self.is_initializing():
+            running_mean.value = MOMENTUM * running_mean.value + (1 - MOMENTUM) * mean
+            running_variance.value = MOMENTUM * running_variance.value + (1 - MOMENTUM) * variance
         gain = scale * jax.lax.rsqrt(variance + EPSILON)
-        return kernel * gain, bias - mean * gain
+        return gain, bias - mean * gain
 
 
 @jax.custom_vjp

@@ -21,7 +21,14 @@ class PooledDense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "batch points inputs"], *, train: bool) -> Float[Array, "batch width"]:
-        kernel, bias = NormedLinear(self.width, name="linear")(x.shape[-1], moments_of(x) if train else None)
+        linear, (batch, points, inputs) = NormedLinear(self.width, name="linear"), x.shape
+        # For so few points, the product itself is cheaper than its moments by way of the covariance.
+        if train and 2 * batch * points <= self.width:
+            product = x.reshape(-1, inputs) @ linear.plain_kernel(inputs)
+            mean = product.mean(axis=0)
+            gain, bias = linear.gain_and_bias((mean, jnp.square(product - jax.lax.stop_gradient(mean)).mean(axis=0)))
+            return nn.relu((product * gain).reshape(batch, points, -1).max(axis=1) + bias)
+        kernel, bias = linear(inputs, moments_of(x) if train else None)
         return nn.relu(max_product(x.astype(self.dtype), kernel.astype(self.dtype)) + bias)
 
 

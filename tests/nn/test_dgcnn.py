@@ -5,6 +5,7 @@ import pytest
 
 from snapjax.methods.paper.encoder import Encoder
 from snapjax.nn import DGCNN, ClusterNet, ContrastNet
+from snapjax.nn.pooling import PooledDense
 from tests.nn import textbook
 
 K = 5
@@ -50,6 +51,21 @@ def test_values_and_gradients_are_the_textbooks(train):
         )
         array -= 1e-9 * direction
         assert np.vdot(gradient, direction) == pytest.approx(slope, abs=np.linalg.norm(gradient).item() / 100), path
+
+
+def test_a_few_points_pool_as_many_copies_of_them_do():
+    """Copies change neither the statistics nor the maxima, but take the way through the covariance."""
+    layer, few = PooledDense(128), np.random.default_rng(0).normal(size=(3, 20, 7)).astype(np.float32)
+    variables = textbook.random_variables(layer, few)
+
+    def total(params, x, copies):
+        pooled, updated = layer.apply(
+            variables | {"params": params}, jnp.tile(x, (1, copies, 1)), train=True, mutable="batch_stats"
+        )
+        return jnp.square(pooled).mean(), (pooled, updated)
+
+    alone, copied = (jax.grad(total, (0, 1), has_aux=True)(variables["params"], few, copies) for copies in (1, 2))
+    textbook.assert_trees_close(alone, copied, 1e-4)
 
 
 def test_the_order_of_points_does_not_matter(features):
