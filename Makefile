@@ -28,5 +28,5 @@ $(INSTALLED): requirements.txt pyproject.toml
 
 # Pin anew after changing the dependencies in pyproject.toml.
 requirements:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --upgrade \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.13 --upgrade \
 		--quiet --no-annotate --custom-compile-command "make requirements" --output-file requirements.txt

@@ -17,7 +17,7 @@ def test_the_smoke_budget_scores_every_row_draws_them_and_resumes(tmp_path, monk
     assert (tmp_path / "few-clicks.png").read_bytes().startswith(b"\x89PNG")
 
     monkeypatch.delattr(experiment, "Scene")
-    monkeypatch.setattr(experiment, "find_spec", lambda _: None)
+    monkeypatch.delenv("CGAL_PYTHON", raising=False)
     main(experiment.few_clicks, words)
     assert (tmp_path / "table.md").read_text().startswith(table.partition("\n\n")[0])
 

@@ -18,7 +18,7 @@ def guesses():
 
 def test_scores_match_scikit_learn(guesses):
     scores = Confusion.of(*guesses)
-    precision, recall, _, counts = metrics.precision_recall_fscore_support(*guesses, zero_division=0)
+    precision, recall, _, counts = metrics.precision_recall_fscore_support(*guesses, average=None, zero_division=0)
     assert scores.codes.tolist() == [1, 2, 6, 14, 250]
     np.testing.assert_array_equal(scores.matrix, metrics.confusion_matrix(*guesses))
     np.testing.assert_array_equal(scores.counts, counts)

@@ -130,7 +130,7 @@ class Drafts:
             append_click(copy, place, _written(listed) if listed else "")
             return copy.read_bytes()
 
-        codes = np.append(draft.codes, listed.code if listed else UNKNOWN)
+        codes = np.append(draft.codes, np.int32(listed.code if listed else UNKNOWN))
         return self._checked(self._on_copy(draft.content, append), draft.edits, np.vstack([draft.xyz, place]), codes)
 
     def renaming(self, draft: Draft, code: int, new: ListedClass, edits: Edits) -> Draft:
