@@ -12,6 +12,7 @@ The same command resumes. --steps replaces the budget's number, and --from fine-
 import argparse
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import numpy as np
 from experiments import entry
 from snapjax.devices import platform
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.threads import THREADS
 from snapjax.geometry.voxels import grid_cells
 from snapjax.io import ClassTable, find_scans, open_scan, table_path
 from snapjax.nn.unet import UNet
@@ -32,23 +34,26 @@ from snapjax.pretrained.training import export, pretrain
 from snapjax.simulation.kinds import Kind
 from snapjax.store.weights import load_network, save_network
 
-STEPS = {"smoke": 3, "cpu": 32_400, "paper": 300_000}
+SCHEDULES = {"smoke": (3, 1), "cpu": (32_400, 1), "paper": (36_000, 8)}
+"""Steps, and packed graphs in each."""
 PIECE_POINTS, MOST_POINTS = 1_000_000, 100_000_000
 """Larger scans are cut into pieces, and of a larger folder each scan gives an equal share."""
 BY_NAME = {thing.name: thing.kinds for thing in STANDARD + OPTIONAL} | {"other": OBJECTS}
 
 
 def train_weights(run: entry.Run, steps: int | None = None, start: str | None = None) -> entry.Results:
-    steps = STEPS[run.budget] if steps is None else steps
+    usual_steps, rows = SCHEDULES[run.budget]
+    steps, devices = usual_steps if steps is None else steps, jax.device_count(platform())
     if steps < 1:
         raise SnapjaxError(f"--steps must be at least 1, not {steps}")
     earlier = start and load_network(None if start == "shipped" else start)
     unet = earlier.unet() if earlier else UNet(len(Kind))
     real = list(read_scans(run.data)) if run.data else []
-    batches = Batches(real, rows=jax.device_count(platform()), first=3 if run.budget == "smoke" else 100)
+    batches = Batches(real, rows=devices * math.ceil(rows / devices), first=3 if run.budget == "smoke" else 100)
     variables = {"params": earlier.variables()["params"]} if earlier else None
-    variables, curve = pretrain(unet, batches, steps, variables, run.out / "checkpoints", run.progress)
-    save_network(export(unet, variables, batches), run.out / "weights.npz")
+    workers = 1 if platform() == "cpu" else max(1, THREADS - 2)
+    variables, curve = pretrain(unet, batches, steps, variables, run.out / "checkpoints", run.progress, workers)
+    save_network(export(unet, variables, replace(batches, rows=1)), run.out / "weights.npz")
     print(f"Wrote {run.out / 'weights.npz'}. The loss went from {curve[0]:.3f} to {curve[-1]:.3f}.")
     return {"steps": steps, "real_points": sum(len(scan.labels) for scan in real), "curve": curve}
 

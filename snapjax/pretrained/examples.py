@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from snapjax.geometry.grid import Grid
-from snapjax.geometry.pyramid import build_pyramid
+from snapjax.geometry.pyramid import Pyramid, build_pyramid
 from snapjax.geometry.voxels import point_spacing
 from snapjax.points import Chunk, Points
 from snapjax.pretrained.classes import GROUND, Kinds
@@ -34,13 +34,19 @@ class RealScan(NamedTuple):
 class Example(NamedTuple):
     levels: list[Graph]
     labels: Int[np.ndarray, " anchors"]
+    twins: Int[np.ndarray, " anchors"]
+    """The anchor at the same place in the other view of the scan."""
+
+
+Views = tuple[Example, Example]
+"""One scan at two headings, so that its voxels and its first ground differ."""
 
 
 def label_of(kinds: Kinds) -> int:
     return sum(1 << kind for kind in kinds)
 
 
-def make_example(seed: int, real: Sequence[RealScan]) -> Example:
+def make_example(seed: int, real: Sequence[RealScan]) -> Views:
     """The same seed and scans give the same example."""
     dice = Dice(seed)
     while True:
@@ -51,19 +57,28 @@ def make_example(seed: int, real: Sequence[RealScan]) -> Example:
             labels = 1 << kinds.astype(np.int32)
         if len(points) >= FEWEST_POINTS and (spacing := point_spacing(points.xyz[:60_000])):
             break
+    # A model's grid also meets scans that are denser or sparser than the one it was measured on.
+    spacing = max(spacing * 2 ** dice.gauss(0, 0.3), dice.uniform(FINEST_SPACING, 0.11))
+    chunk = Chunk(Points(points.xyz, points.channels if dice.chance(0.6) else {}), far=far)
+    one, other = (_turned_pyramid(chunk, spacing, dice) for _ in range(2))
+    return _view(one, labels, other), _view(other, labels, one)
+
+
+def _turned_pyramid(chunk: Chunk, spacing: float, dice: Dice) -> Pyramid:
     heading, mirror = dice.heading(), dice.choice((-1, 1))
     cos, sin = math.cos(heading), math.sin(heading)
     turn = np.array([[cos * mirror, sin * mirror, 0], [-sin, cos, 0], [0, 0, 1]])
-    # A model's grid also meets scans that are denser or sparser than the one it was measured on.
-    spacing = max(spacing * 2 ** dice.gauss(0, 0.3), dice.uniform(FINEST_SPACING, 0.11))
-    grid = Grid.at(spacing, (dice.random(), dice.random(), dice.random()))
-    chunk = Chunk(Points(points.xyz @ turn, points.channels if dice.chance(0.6) else {}), far=far @ turn)
-    pyramid = build_pyramid(chunk, grid)
+    turned = Chunk(Points(chunk.points.xyz @ turn, chunk.points.channels), far=chunk.far @ turn)
+    return build_pyramid(turned, Grid.at(spacing, (dice.random(), dice.random(), dice.random())))
+
+
+def _view(pyramid: Pyramid, labels: Labels, other: Pyramid) -> Example:
     levels = [graph._replace(inputs=graph.inputs.astype(np.float16)) for graph in read_pyramid(pyramid)]
     labels = labels[pyramid.anchor_rows]
     # Producers disagree on where the ground ends and "other" begins.
     is_vague = (np.bitwise_count(labels) > 5) & (pyramid.heights[pyramid.anchor_rows] < 0.2)
-    return Example(levels, np.where(is_vague, labels | label_of(GROUND), labels))
+    twins = other.levels[0].cells.owner[pyramid.anchor_rows].astype(np.int32)
+    return Example(levels, np.where(is_vague, labels | label_of(GROUND), labels), twins)
 
 
 def balanced_row(labels: Labels, dice: Dice) -> int:

@@ -1,6 +1,6 @@
 """Supervised training of the U-Net. A real scan's class stands for a set of kinds, and any of them is right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ import optax
 from flax.traverse_util import flatten_dict
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from snapjax.geometry.batches import rows_of
 from snapjax.nn.unet import UNet
 from snapjax.pretrained.batches import Batches
 from snapjax.pretrained.classes import STANDARD, mask
 from snapjax.pretrained.examples import Example
+from snapjax.pretrained.feed import parallel_feed
 from snapjax.pretrained.inputs import VERSION
 from snapjax.pretrained.network import Network
 from snapjax.progress import Progress, silent
@@ -22,9 +24,11 @@ from snapjax.simulation.kinds import Kind
 from snapjax.training.loop import train
 from snapjax.training.sharding import shard_batch
 
-RATE = 4e-3
+RATE, FINE_TUNING_RATE = 4e-3, 2e-3
 KIND_SHARE = 0.3
 """Of the loss. The rest asks only for the right standard class, which matters more."""
+TWIN_WEIGHT = 8.0
+"""Of the loss that asks for the same answer at any heading."""
 _RARE = {
     Kind.WIRE: 4, Kind.TOWER: 3, Kind.POLE: 3, Kind.SIGN: 3, Kind.PERSON: 3, Kind.NOISE: 3, Kind.RAIL: 2,
     Kind.BRIDGE: 1.5, Kind.CLUTTER: 1.5, Kind.VEHICLE: 1.5, Kind.FACADE: 1.5, Kind.TRUNK: 1.5,
@@ -38,9 +42,20 @@ class SetLoss:
     network: UNet
 
     def __call__(self, variables: dict[str, Any], batch: Example, key: PRNGKeyArray) -> tuple[Float[Array, ""], dict]:
-        levels, labels = shard_batch(batch)
+        levels, labels, twins = shard_batch(batch)
         scores: Any = self.network.apply(variables, levels)[1]
-        return set_loss(scores.reshape(-1, len(Kind)), labels.ravel()), {}
+        wrong = set_loss(scores.reshape(-1, len(Kind)), labels.ravel())
+        return wrong + TWIN_WEIGHT * jax.vmap(twin_loss)(scores, labels, twins).mean(), {}
+
+
+def twin_loss(
+    scores: Float[Array, "anchors kinds"], labels: Int[Any, " anchors"], twins: Int[Any, " anchors"]
+) -> Float[Array, ""]:
+    """The mean symmetric divergence between twins. Twins of unlike labels straddle a border, and may differ."""
+    logs = jax.nn.log_softmax(scores)
+    others = rows_of(logs, twins)
+    divergence = ((jnp.exp(logs) - jnp.exp(others)) * (logs - others)).sum(axis=1) / 2
+    return jnp.where(labels == rows_of(labels, twins), divergence, 0).mean()
 
 
 def set_loss(scores: Float[Array, "anchors kinds"], labels: Int[Array | np.ndarray, " anchors"]) -> Float[Array, ""]:
@@ -54,11 +69,11 @@ def set_loss(scores: Float[Array, "anchors kinds"], labels: Int[Array | np.ndarr
     return -(weights * (KIND_SHARE * of_kind + (1 - KIND_SHARE) * of_class)).sum() / len(labels)
 
 
-def optimiser(steps: int) -> optax.GradientTransformation:
+def optimiser(steps: int, top_rate: float) -> optax.GradientTransformation:
     """Muon, at a steady rate that falls to nothing over the last 60% of the steps."""
 
     def rate(step: Any) -> Any:
-        return RATE * jnp.minimum(jnp.minimum((step + 1) / min(200, steps / 5), 1), (1 - step / steps) / 0.6)
+        return top_rate * jnp.minimum(jnp.minimum((step + 1) / min(200, steps / 5), 1), (1 - step / steps) / 0.6)
 
     return optax.chain(optax.clip_by_global_norm(1), optax.contrib.muon(rate, weight_decay=0.05, consistent_rms=0.2))
 
@@ -67,9 +82,9 @@ def export(unet: UNet, variables: dict[str, Any], batches: Batches) -> Network:
     """The weights in half precision, with the centre and scale of their features on a few batches."""
     apply: Any = jax.jit(unet.apply)
     seen = (batches(step) for step in range(10))
-    features = np.concatenate([np.asarray(apply(variables, levels)[0])[labels > 0] for levels, labels in seen])
+    features = np.concatenate([np.asarray(apply(variables, levels)[0])[labels > 0] for levels, labels, _ in seen])
     arrays = {name: np.asarray(values, np.float16) for name, values in flatten_dict(variables, sep="/").items()}
-    arrays |= {"centre": features.mean(axis=0), "scale": np.sqrt(features.var(axis=0).sum() + 1e-6)}
+    arrays |= {"centre": features.mean(axis=0), "scale": np.array(np.sqrt(features.var(axis=0).sum() + 1e-6))}
     fields = {"classes": unet.classes, "widths": [*unet.widths], "depths": [*unet.depths], "features": unet.features}
     return Network({"inputs": VERSION, "unet": fields}, arrays)
 
@@ -81,9 +96,12 @@ def pretrain(
     start: dict[str, Any] | None = None,
     checkpoints: Path | None = None,
     progress: Progress = silent,
+    workers: int = 1,
 ) -> tuple[dict[str, Any], list[float]]:
     """The trained variables and the loss curve. It resumes from `checkpoints`, and fine-tunes `start`."""
     key = jax.random.key(batches.seed)
-    variables = start or jax.jit(network.init)(key, batches(0).levels)
     options: dict[str, Any] = {"stage": "pretraining", "checkpoints": checkpoints, "progress": progress}
-    return train(SetLoss(network), variables, batches, optimiser(steps), steps=steps, key=key, **options)
+    with parallel_feed(batches, workers) as feed:
+        variables = start or jax.jit(network.init)(key, replace(batches, first=1, rows=1)(0).levels)
+        muon = optimiser(steps, FINE_TUNING_RATE if start else RATE)
+        return train(SetLoss(network), variables, feed, muon, steps=steps, key=key, **options)

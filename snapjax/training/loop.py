@@ -12,6 +12,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from snapjax.errors import SnapjaxError
+from snapjax.geometry.threads import stream_in_threads
 from snapjax.progress import Progress, silent
 from snapjax.training.sharding import all_devices, replicate
 
@@ -67,18 +68,21 @@ def train(
 
             saved = stack.enter_context(open_checkpoints(checkpoints / stage))
             done, state = saved.restore(state)
-        feed, inputs = (data, None) if callable(data) else (None, data)
+        feed: Any = data if callable(data) else None
         losses, state = np.array(state.losses), state._replace(losses=np.zeros((), np.float32))
         with all_devices() as everywhere:
-            state, data, seed = replicate((state, inputs, jax.random.key_data(key)), everywhere)
+            state, data, seed = replicate((state, None if feed else data, jax.random.key_data(key)), everywhere)
         zero = state.losses
         advance = jax.jit(run_steps, static_argnums=(0, 1), out_shardings=everywhere)
+
+        # The next batch is made and sent while this one is worked on.
+        fed = stream_in_threads(lambda step: replicate(feed(step), everywhere), range(done, steps), threads=1, ahead=1)
 
         progress(stage, done, steps)
         while done < steps:
             stop = min(done + steps_per_round, steps)
             for first, last in pairwise(range(done, stop + 1) if feed else (done, stop)):
-                batch = replicate(feed(first), everywhere) if feed else data
+                batch = next(fed) if feed else data
                 with all_devices():
                     state = advance(loss, optimiser, jax.block_until_ready(state), batch, seed, first, last, steps)
             losses[done:stop], state = np.asarray(state.losses) / (stop - done), state._replace(losses=zero)

@@ -14,7 +14,7 @@ def test_weights_are_tuned_on_a_folder_of_scans_and_then_classify(small_street, 
     small_street.write_las(tmp_path / "scans" / "a.laz", truth=True)
     (real,) = pretrain.read_scans(tmp_path / "scans")
     assert (real.labels == label_of(GROUND)).sum() == (small_street.classes == 2).sum()
-    assert any(label_of(GROUND) in make_example(seed, [real]).labels for seed in range(8))
+    assert any(label_of(GROUND) in make_example(seed, [real])[0].labels for seed in range(8))
 
     pretrain.main(["--data", f"{tmp_path}/scans", "--budget", "smoke", "--from", "shipped", "--out", f"{tmp_path}/run"])
     weights, xyz = tmp_path / "run" / "weights.npz", small_street.points.xyz

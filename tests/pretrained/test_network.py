@@ -101,7 +101,7 @@ def test_any_kind_of_a_label_is_right_and_no_label_costs_nothing():
 def test_the_network_and_its_gradient_lower_for_accelerators():
     network = load_network()
     unet, variables = network.unet(), {"params": network.variables()["params"]}
-    batch = batches.pack([make_example(1, [])] * 3, Dice(0))
+    batch = batches.pack([make_example(1, [])] * 2, Dice(0))
     assert_lowers(jax.grad(lambda variables: SetLoss(unet)(variables, batch, None)[0]), variables)
     block = variables["params"]["up_0"]["Block_0"]
     x = np.zeros((*batch.labels.shape, unet.widths[0]), np.float32)
@@ -110,7 +110,7 @@ def test_the_network_and_its_gradient_lower_for_accelerators():
 
 def test_a_short_training_learns_and_its_weights_load(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "CAPACITY", (4096, 2048, 768, 256, 96))
-    feed = batches.Batches([], first=6, steps_per_example=1000)
+    feed = batches.Batches([], first=6, rows_per_example=1000)
     variables, curve = pretrain(SMALL, feed, 350)
     assert np.mean(curve[-8:]) < 0.5 * curve[0]
     save_network(export(SMALL, variables, feed), tmp_path / "mine.npz")
