@@ -27,6 +27,8 @@ SHARPNESS, SHARPNESS_LABELS = (2.0, 2.6), (3, 12)
 """See `Blend`. It rises between these many labels a class, so that enough labels can overrule a sure prior."""
 FLOOR, ROUNDS, CERTAINTY, UNTAUGHT_ABOVE = 1e-3, 4, 0.6, 0.7
 """See `Blend`."""
+DOUBT, BOLDNESS = (0.04, 0.1), (1.25, 0.85)
+"""The certainty's factor at these expected shares of errors. A head that doubts much also errs more than it knows."""
 SEEDS, SEED_WEIGHT, SURE = 28, 0.5, 0.65
 """Each class gets about this many seeds, each worth this much of a label, where the prior is at least this sure."""
 SEED_SPREAD, SEED_DECAY = 0.25, 0.3
@@ -126,7 +128,9 @@ def _adjusted(head: Head, scene: Seen, per_class: float, radius: float) -> Head:
 
     # Smoothing multiplies a vote by its surroundings', which are much like it.
     votes = softmax(2 * np.log(head.votes(scene.xyz, scene.features, scene.chances) + 1e-30))
-    return replace(head, quality=Quality.of(head.calibrated(votes), votes[:, -1]))
+    quality = Quality.of(head.calibrated(votes), votes[:, -1])
+    certainty = CERTAINTY * float(np.interp(quality.errors, DOUBT, BOLDNESS))
+    return replace(head, quality=quality, blend=head.blend._replace(certainty=certainty))
 
 
 def head_classes(labelled: Iterable[int], names: Mapping[int, str], has_network: bool) -> Int[np.ndarray, " classes"]:
