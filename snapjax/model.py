@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Int
@@ -272,7 +272,8 @@ class Model(Contents):
         if labels is not None:
             clicks = place_beside(survey, labels, None, self.earlier_labels, to_fit=False)
             if clicks.can_fit or (head and clicks.classes):
-                head, clicks = replace(self).fit(survey, clicks, progress=progress).fitted()  # type: ignore[assignment]
+                fitted, clicks = replace(self).fit(survey, clicks, progress=progress).fitted()
+                head = cast(Head, fitted)
         asked = survey.frame.to_metres(np.concatenate([clicks.xyz, clicks.blank])) if clicks else np.zeros((0, 3))
         chunks = self.run(survey, sampled_plans(survey, self.margin), None, progress)
         return survey.frame.to_file(suggest(starmap(lambda _, stages: stages.embedding, chunks), head, asked, count))

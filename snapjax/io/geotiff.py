@@ -38,7 +38,7 @@ def write_geotiff(
     import tifffile
 
     unit = f'<GDALMetadata><Item name="UNITTYPE" sample="0" role="unittype">{unit_name(up)}</Item></GDALMetadata>'
-    tags = [
+    tags: list = [
         (_SCALE, "d", 3, (*cell, 1.0)),
         (_TIEPOINT, "d", 6, (0, 0, 0, *corner, 0)),
         (_GDAL_METADATA, "s", 0, unit),

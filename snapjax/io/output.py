@@ -135,13 +135,13 @@ def _write_text(scan: Scan, file: BinaryIO, results: Results, suffix: str) -> No
         tables, names = scan.tables(results), dict.fromkeys([*source.fields, *ours])
         words = ("_".join(name.split()) if dialect.delimiter == " " else name for name in names)
         file.write(f"{dialect.join(map(as_text, words))}\n".encode())
-    decimals = dict(zip(map(source.roles.get, AXES), source.decimals, strict=True))
+    decimals: dict = dict(zip(map(source.roles.get, AXES), source.decimals, strict=True))
     for table in tables:
         for name, values in table.items():
             if name in decimals:
                 table[name] = values.astype(float) if decimals[name] is None else values.round(decimals[name])
             elif values.dtype.kind == "O":
-                table[name] = list(map(as_text, values))
+                table[name] = pa.array(map(as_text, values), pa.string())
         text = pa.BufferOutputStream()
         csv.write_csv(pa.table(table), text, csv.WriteOptions(include_header=False, delimiter=dialect.delimiter))
         file.write(text.getvalue())

@@ -134,7 +134,7 @@ def _normed(x: Hidden) -> Hidden:
 
 def _joined(parents: Int[Array | np.ndarray, "batch voxels"], count: int) -> Int[Array, " rows"]:
     """Rows of the whole batch, end to end."""
-    return (parents.astype(jnp.int32) + count * jnp.arange(len(parents))[:, None]).ravel()
+    return (jnp.asarray(parents, jnp.int32) + count * jnp.arange(len(parents))[:, None]).ravel()
 
 
 def _mean_by_parent(x: Hidden, parents: Int[Array, "batch voxels"], count: int) -> Float[Array, "batch count width"]:

@@ -63,7 +63,7 @@ def earthwork(world: World, x: float, crossings: list[float], road: float) -> No
     for y in crossings:
         row = land.index(0, y)[1]
         if grade[row] < before[land.index(x, y)] - 3:
-            _span(world, before, land.z < before - 0.2, y, road)
+            _span(world, before, np.less(land.z, before - 0.2), y, road)
         elif grade[row] > before[land.index(x, y)] + 3:  # the road passes under
             gap = abs(land.axis - y) < road + 1
             land.z[:, gap] = np.minimum(land.z, before)[:, gap]

@@ -77,5 +77,5 @@ def _ids(
     ]
     ids = np.full(len(is_present), NO_CLASS, np.uint8)
     for each in [*others, *(listed._asdict() for listed in draft.edits.classes)]:
-        ids[each["code"]] = each["id"]
+        ids[int(each["code"])] = each["id"]
     return ids, others

@@ -67,9 +67,10 @@ def write_terrain_report(path: Path, relief: Relief | None, *, title: str, kind:
 def _write_page(path: Path, template: str, facts: Mapping[str, str], **values: Any) -> None:
     versions = [f"{name} {version(name)}" for name in LIBRARIES] + [f"Python {platform.python_version()}"]
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader(str(__package__), ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters |= {"count": "{:,}".format, "percent": lambda share: f"{100 * share:.1f}", "embedded": _embedded}
+    filters: dict = {"count": "{:,}".format, "percent": lambda share: f"{100 * share:.1f}", "embedded": _embedded}
+    templates.filters |= filters
     facts = {name: text for name, text in facts.items() if text} | {"Report written by": ", ".join(versions)}
     page = templates.get_template(template).render(facts=facts, width=maps.WIDTH, tints=TINTS, **values)
     with atomic_write(path) as file:

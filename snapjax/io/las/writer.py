@@ -95,7 +95,7 @@ def write_points(
     laszip = lazrs.LazVlr.new_for_compression(point_format.id, point_format.num_extra_bytes).record_data()
     # lazrs gives the wave packets of formats 4 and 5 a version 2, which LASzip does not know. The coding is the same.
     laszip = laszip.replace(struct.pack("<3H", 9, 29, 2), struct.pack("<3H", 9, 29, 1))
-    added = {WKT: wkt and wkt.encode() + b"\0", EXTRA_BYTES: descriptors, LASZIP: laszip if compress else None}
+    added = {WKT: wkt.encode() + b"\0" if wkt else None, EXTRA_BYTES: descriptors, LASZIP: laszip if compress else None}
     vlrs = vlrs + [VLR.pack(*key, len(body), b"snapjax") + body for key, body in added.items() if body]
     header.extra_vlr_bytes, header.are_points_compressed = b"".join(vlrs) + padding, compress
     write_header(file, header, len(vlrs))

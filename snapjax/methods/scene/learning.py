@@ -58,7 +58,7 @@ def learn(
         )
     clock.append(time.perf_counter())
     if steps := settings.cluster_steps:
-        projected = _map(_projection(network), variables, pairs, ANCHORS)
+        projected = _map(_projection(network), variables, pairs, ANCHORS)  # type: ignore[arg-type]
         pairs = balance(pairs, pseudo_labels(projected, settings.clusters, settings.seed), rng)
         variables, curves["cluster"] = run(variables, pairs, OPTIMISER, steps=steps, key=cluster_key, stage="cluster")
     learned = _finish(network.encoder, _encoder_of(variables), pairs, settings.steps > 0, rng)
@@ -103,7 +103,7 @@ def _initial(network: SceneNet, key: jax.Array, view: View, *graph: Graph) -> An
 
 
 @cache
-def _projection(network: SceneNet) -> Callable[..., jax.Array]:
+def _projection(network: Any) -> Callable[..., jax.Array]:
     """The unit vectors on which contrast compares views."""
 
     def project(variables: Variables, view: View, *graph: Graph) -> jax.Array:
