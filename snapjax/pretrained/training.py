@@ -24,11 +24,11 @@ from snapjax.simulation.kinds import Kind
 from snapjax.training.loop import train
 from snapjax.training.sharding import shard_batch
 
-RATE, FINE_TUNING_RATE = 4e-3, 2e-3
+RATE, FINE_TUNING_RATE = 4e-3, 1.5e-3
 KIND_SHARE = 0.3
 """Of the loss. The rest asks only for the right standard class, which matters more."""
-TWIN_WEIGHT = 8.0
-"""Of the loss that asks for the same answer at any heading."""
+TWIN_WEIGHT = 10.0
+"""Of the loss that asks for the same answer at any heading. It joins in fine-tuning, once there are answers."""
 _RARE = {
     Kind.WIRE: 4, Kind.TOWER: 3, Kind.POLE: 3, Kind.SIGN: 3, Kind.PERSON: 3, Kind.NOISE: 3, Kind.RAIL: 2,
     Kind.BRIDGE: 1.5, Kind.CLUTTER: 1.5, Kind.VEHICLE: 1.5, Kind.FACADE: 1.5, Kind.TRUNK: 1.5,
@@ -40,12 +40,13 @@ _SAME_CLASS = np.eye(len(Kind), dtype=np.float32) + sum(np.outer(mask(t.kinds), 
 @dataclass(frozen=True)
 class SetLoss:
     network: UNet
+    twin_weight: float = TWIN_WEIGHT
 
     def __call__(self, variables: dict[str, Any], batch: Example, key: PRNGKeyArray) -> tuple[Float[Array, ""], dict]:
         levels, labels, twins = shard_batch(batch)
         scores: Any = self.network.apply(variables, levels)[1]
         wrong = set_loss(scores.reshape(-1, len(Kind)), labels.ravel())
-        return wrong + TWIN_WEIGHT * jax.vmap(twin_loss)(scores, labels, twins).mean(), {}
+        return wrong + self.twin_weight * jax.vmap(twin_loss)(scores, labels, twins).mean(), {}
 
 
 def twin_loss(
@@ -103,5 +104,5 @@ def pretrain(
     options: dict[str, Any] = {"stage": "pretraining", "checkpoints": checkpoints, "progress": progress}
     with parallel_feed(batches, workers) as feed:
         variables = start or jax.jit(network.init)(key, replace(batches, first=1, rows=1)(0).levels)
-        muon = optimiser(steps, FINE_TUNING_RATE if start else RATE)
-        return train(SetLoss(network), variables, feed, muon, steps=steps, key=key, **options)
+        loss, rate = (SetLoss(network), FINE_TUNING_RATE) if start else (SetLoss(network, twin_weight=0), RATE)
+        return train(loss, variables, feed, optimiser(steps, rate), steps=steps, key=key, **options)
