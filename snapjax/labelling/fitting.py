@@ -35,6 +35,8 @@ SEED_SPREAD, SEED_DECAY = 0.25, 0.3
 """The exponents by which a common class gets more seeds, and by which their weight falls as the labels grow."""
 FREQUENCY, FREQUENCY_LABELS = 1.5, 10.0
 """The exponent of a class's frequency, of which half is reached at this many labels a class."""
+CAUTION = 0.7
+"""Taken from that exponent at one label a class, where what the SVMs give each class is mostly chance."""
 MOST_BIAS = 2.0
 """A bound on the log odds that a frequency adds, so that no rare class vanishes."""
 RADIUS, SHRINK = 16.0, 0.6
@@ -203,9 +205,11 @@ def _frequency_bias(
 
     Frequencies are found by expectation-maximisation (Saerens et al. 2002), less what the prior has `allowed_for`.
     """
+    pull = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS) - CAUTION / max(per_class, 1) ** 2
     bias = np.zeros(log_odds.shape[1])
     for _ in range(3):
         found = softmax(2 * (log_odds + bias)).mean(axis=0)
-        bias = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS) * np.log((found + 1e-3) / (allowed_for + 1e-3))
-        bias = MOST_BIAS * np.tanh((bias - (bias.max() + bias.min()) / 2) / MOST_BIAS)
+        wanted = pull * np.log((found + 1e-3) / (allowed_for + 1e-3))
+        wanted = MOST_BIAS * np.tanh((wanted - (wanted.max() + wanted.min()) / 2) / MOST_BIAS)
+        bias += (wanted - bias) / (1 - 2 * min(pull, 0))  # a negative pull would overshoot
     return bias.astype(np.float32)
