@@ -121,7 +121,10 @@ def _adjusted(head: Head, scene: Seen, per_class: float, radius: float) -> Head:
     """With the parts that depend on the prior and the SVMs: the frequencies, the corrections and the quality."""
     allowed_for = (scene.chances @ head.make_up).mean(axis=0)[:-1] ** head.blend.prior
     odds = head.log_odds(scene.features, scene.chances)[:, :-1]
-    head, labels = replace(head, bias=_frequency_bias(odds, allowed_for, per_class)), head.labels
+    pull = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS)
+    if scene.chances.shape[1] > 1:  # with no network, the prior knows no shares to fall back on
+        pull -= CAUTION / max(per_class, 1) ** 2
+    head, labels = replace(head, bias=_frequency_bias(odds, allowed_for, pull)), head.labels
 
     columns = head.columns[np.searchsorted(head.codes, labels.codes)]
     shortfall = shortfall_in_odds(head.log_odds(labels.features, labels.chances), columns)
@@ -199,13 +202,12 @@ def _seeds(
 
 
 def _frequency_bias(
-    log_odds: Float32[np.ndarray, "sample columns"], allowed_for: Float[np.ndarray, " columns"], per_class: float
+    log_odds: Float32[np.ndarray, "sample columns"], allowed_for: Float[np.ndarray, " columns"], pull: float
 ) -> Float32[np.ndarray, " columns"]:
     """The SVMs treat all classes alike, but a street has a hundred points of ground to each one of wire.
 
     Frequencies are found by expectation-maximisation (Saerens et al. 2002), less what the prior has `allowed_for`.
     """
-    pull = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS) - CAUTION / max(per_class, 1) ** 2
     bias = np.zeros(log_odds.shape[1])
     for _ in range(3):
         found = softmax(2 * (log_odds + bias)).mean(axis=0)
