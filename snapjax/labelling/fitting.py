@@ -114,16 +114,16 @@ def fit_head(
         quality=Quality(np.asarray(np.nan), np.asarray(0.0)),
     )
     crowding = (3 / (2 + np.median(np.bincount(classes, minlength=len(codes))))) ** SHRINK
-    return _adjusted(head, scene.take(np.arange(0, len(scene.xyz), 2)), per_class, RADIUS * voxel * crowding)
+    pull = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS)
+    if has_network:  # without one, the prior knows no shares to fall back on
+        pull -= CAUTION / max(per_class, 1) ** 2
+    return _adjusted(head, scene.take(np.arange(0, len(scene.xyz), 2)), pull, RADIUS * voxel * crowding)
 
 
-def _adjusted(head: Head, scene: Seen, per_class: float, radius: float) -> Head:
+def _adjusted(head: Head, scene: Seen, pull: float, radius: float) -> Head:
     """With the parts that depend on the prior and the SVMs: the frequencies, the corrections and the quality."""
     allowed_for = (scene.chances @ head.make_up).mean(axis=0)[:-1] ** head.blend.prior
     odds = head.log_odds(scene.features, scene.chances)[:, :-1]
-    pull = FREQUENCY * per_class / (per_class + FREQUENCY_LABELS)
-    if scene.chances.shape[1] > 1:  # with no network, the prior knows no shares to fall back on
-        pull -= CAUTION / max(per_class, 1) ** 2
     head, labels = replace(head, bias=_frequency_bias(odds, allowed_for, pull)), head.labels
 
     columns = head.columns[np.searchsorted(head.codes, labels.codes)]
